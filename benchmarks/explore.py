@@ -18,13 +18,13 @@ import trio
 from harness import HERE, row, table
 from msgspec import structs
 from playbridge.bridge.config import GameConfig
-from playbridge.engines.catalog import open_games
-from playbridge.engines.project import Project
 from playbridge.playtest import file
 from playbridge.playtest.explore import explore
 from playbridge.playtest.explore.faults import fault_of
-from playbridge.playtest.explore.rig import open_rig
+from playbridge.playtest.explore.sandbox import open_sandbox
 from playbridge.playtest.replay import replay
+from playbridge.playtest.session.games import open_games
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.steps import Step
 
 SECONDS = 30
@@ -62,11 +62,11 @@ BUGS = (
 SAMPLE = "fake-shop,fake-vault,love-mine"
 
 
-def project_for(bug, folder, *, mended=False):
+def project_for(bug, folder, *, fixed=False):
     source, (engine, _, game) = HERE / "explore_games", bug.name.partition("-")
-    root = Path(folder, "mended" if mended else "planted")
+    root = Path(folder, "fixed" if fixed else "planted")
     shutil.copytree(source if engine == "fake" else source / bug.name, root)
-    for path in [*root.glob("*.py"), *root.glob("*.lua"), *root.glob("*.js")] if mended else ():
+    for path in [*root.glob("*.py"), *root.glob("*.lua"), *root.glob("*.js")] if fixed else ():
         path.write_text(path.read_text().replace("BUG = true", "BUG = false").replace("BUG = True", "BUG = False"))
     how = {"engine": "tcp", "run": (sys.executable, "fake.py", game)} if engine == "fake" else {"engine": engine}
     return Project(root, extra=[GameConfig(name=bug.name, root=root, **how)])
@@ -74,27 +74,27 @@ def project_for(bug, folder, *, mended=False):
 
 async def play_at_random(games, config, bug, seed, actions, allowance):
     """The frames after which uniform random play met a fault, or None if it had not within the allowance."""
-    chance, actions = random.Random(seed), [action for action in actions if action != bug.quit_key]
+    rng, actions = random.Random(seed), [action for action in actions if action != bug.quit_key]
 
     def step():
-        if (action := chance.choice(actions)) == "click":
-            return Step(click=[chance.randrange(int(length)) for length in rig.hello.size])
-        return Step(hold=action, frames=chance.randint(1, 30)) if bug.holds else Step(press=action)
+        if (action := rng.choice(actions)) == "click":
+            return Step(click=[rng.randrange(int(length)) for length in sandbox.hello.size])
+        return Step(hold=action, frames=rng.randint(1, 30)) if bug.holds else Step(press=action)
 
-    async with open_rig(games, config, seed) as rig:
-        while rig.frames < allowance:
-            await rig.reset()
+    async with open_sandbox(games, config, seed) as sandbox:
+        while sandbox.frames < allowance:
+            await sandbox.reset()
             for _ in range(RANDOM_RUN // 50):
-                failure = (await rig.play([step() for _ in range(50)], bug.invariants)).failure
+                failure = (await sandbox.play([step() for _ in range(50)], bug.invariants)).failure
                 if failure and fault_of(failure, bug.invariants, None):
-                    return rig.frames if rig.frames <= allowance else None
-                if failure or rig.frames >= allowance:
+                    return sandbox.frames if sandbox.frames <= allowance else None
+                if failure or sandbox.frames >= allowance:
                     break
     return None
 
 
 async def audit(games, bug, playtest, replays, folder):
-    """How many replays fail, how many single steps the bug can do without, and whether the mended game passes."""
+    """How many replays fail, how many single steps the bug can do without, and whether the fixed game passes."""
 
     async def shows_bug(steps):
         fault = (await replay(games, structs.replace(playtest, steps=steps))).fault
@@ -104,8 +104,8 @@ async def audit(games, bug, playtest, replays, folder):
     steps = playtest.steps
     failed = sum([await shows_bug(steps) for _ in range(replays)])
     spare = sum([await shows_bug(steps[:index] + steps[index + 1 :]) for index in range(len(steps))])
-    async with open_games(project_for(bug, folder, mended=True), guest=True) as mended:
-        passes = not (await replay(mended, playtest)).failure
+    async with open_games(project_for(bug, folder, fixed=True), guest=True) as fixed:
+        passes = not (await replay(fixed, playtest)).failure
     return f"{failed} of {replays}", spare, "passes" if passes else "FAILS"
 
 
@@ -151,7 +151,7 @@ async def run(options):
     )
     audits = [(bug, await measure(bug, options)) for bug in bugs]
     if options.replays:
-        table("The first finding of each, in fresh launches", "Game", "Replays that fail", "Removable steps", "Mended")
+        table("The first finding of each, in fresh launches", "Game", "Replays that fail", "Removable steps", "Fixed")
         for bug, audited in audits:
             row(bug.name, *audited or ("not found",))
 

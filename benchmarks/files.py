@@ -16,7 +16,7 @@ from pathlib import Path
 
 import msgspec
 from harness import eventually, fake, median_ms, ours, row, table, time_ms
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.tools.emptysock import story, visualscript
 from playbridge.tools.emptysock.documents import Document
 
@@ -124,7 +124,7 @@ def refusals(server):
 
 def kill_while_writing(folder, kills):
     """Kill a server as soon as a write has touched the folder, or a little later. Counts what each kill left."""
-    chance, outcomes, slot = random.Random(1), Counter(), folder / "quick.json"
+    rng, outcomes, slot = random.Random(1), Counter(), folder / "quick.json"
 
     def contents(turn):
         return {"scene": "cave", "data": {"turn": turn, "map": f"{turn:04}" * 500_000}, "timestamp": 0, "playtime": 0}
@@ -142,7 +142,7 @@ def kill_while_writing(folder, kills):
             send(server, "save_write", {"slot": "quick", **contents(turn + 1)})
             while state() == before:
                 assert time.monotonic() < deadline
-            time.sleep(chance.choice((0, chance.random() / 200)))
+            time.sleep(rng.choice((0, rng.random() / 200)))
             server.process.kill()
         whole = {"old": contents(turn), "new": contents(turn + 1)}
         found = json.loads(slot.read_bytes())

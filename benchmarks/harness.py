@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 import psutil
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 
 HERE = Path(__file__).parent
 PLAYBRIDGE = [sys.executable, "-m", "playbridge.cli"]
@@ -45,7 +45,9 @@ class Server:
 
     def call(self, tool, /, **arguments):
         """The reply's text. A failure ends the benchmark, so that no error is ever timed as an answer."""
-        result = self.request("tools/call", {"name": tool, "arguments": arguments})
+        # Claude Code marks every call like this.
+        meta = {"claudecode/toolUseId": f"toolu_{self.calls:024}", "progressToken": self.calls}
+        result = self.request("tools/call", {"name": tool, "arguments": arguments, "_meta": meta})
         text = "".join(block.get("text", "") for block in result["content"])
         if result.get("isError"):
             raise RuntimeError(f"{tool}: {text}")
@@ -111,7 +113,7 @@ def eventually(attempt, seconds=20):
     while True:
         try:
             return attempt()
-        except (OSError, RuntimeError, KeyError):
+        except OSError, RuntimeError, KeyError:
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.05)

@@ -6,7 +6,7 @@ import subprocess
 
 import msgspec
 from harness import PLAYBRIDGE, Server, eventually
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 
 HANDSHAKE, STATELESS = "2025-11-25", "2026-07-28"
 CLIENT = {"name": "benchmark", "version": "1"}

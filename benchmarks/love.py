@@ -58,7 +58,7 @@ def run_love(folder, main):
     game = shutil.copytree(EXAMPLE, Path(folder, "bare"), dirs_exist_ok=True)
     (game / "main.lua").write_text("love.errorhandler = print\n" + main, encoding="utf-8")
     env = {"SDL_VIDEODRIVER": "offscreen", "ALSOFT_DRIVERS": "null", "XDG_DATA_HOME": folder}
-    env = os.environ | env | {"CORE": str(HERE.parent / "engines" / "lua")}
+    env = os.environ | env | {"CORE": str(HERE.parent / "clients" / "lua")}
     return list(map(float, subprocess.run(["love", game], env=env, capture_output=True, timeout=60).stdout.split()))
 
 

@@ -16,7 +16,7 @@ import msgspec
 from harness import eventually, median_ms, ours, row, table, time_ms
 from http_client import HANDSHAKE, STATELESS, ours_over_http
 from PIL import Image
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 
 
 class Tab:

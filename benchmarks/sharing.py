@@ -20,7 +20,7 @@ import msgspec
 import psutil
 import trio
 from harness import PLAYBRIDGE, eventually, fake, median_ms, ours, row, table
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import Game, command, tcp_game, websocket_game
 
 WIRES = ("websocket", "tcp", "classic")
@@ -85,7 +85,7 @@ def send(server, number):
     steps = [{"call": "mark", "args": {"number": number}}]
     try:
         result = server.request("tools/call", {"name": "game_play", "arguments": {"steps": steps}})
-    except (OSError, msgspec.DecodeError):
+    except OSError, msgspec.DecodeError:
         return None
     if not result.get("isError"):
         return "applied"
@@ -139,7 +139,7 @@ def one_round(servers, env, numbers, fatal, tally):
 
 def storm(folder, wire, *, servers, inputs, kills, seed=1):
     """Servers from one config send numbered inputs to one game. Each killed owner is replaced by a new server."""
-    port, chance, game, tally = free_port(), random.Random(seed), Ledger(), Tally()
+    port, rng, game, tally = free_port(), random.Random(seed), Ledger(), Tally()
     env = project(folder, wire, port)
     with running(game, wire, port), ExitStack() as stack, ThreadPoolExecutor(servers) as pool:
 
@@ -151,7 +151,7 @@ def storm(folder, wire, *, servers, inputs, kills, seed=1):
         alive = [future.result() for future in [pool.submit(start) for _ in range(servers)]]
         for kill in range(kills):
             numbers = range(kill * inputs // kills, (kill + 1) * inputs // kills)
-            alive.remove(one_round(alive, env, numbers, chance.choice(numbers[: len(numbers) // 2]), tally))
+            alive.remove(one_round(alive, env, numbers, rng.choice(numbers[: len(numbers) // 2]), tally))
             if kill + 1 < kills:
                 alive.append(start())
     tally.applied = game.applied

@@ -22,12 +22,11 @@ import trio
 import trio.testing
 from mcp import Client
 from playbridge.bridge.game import BUDGET
-from playbridge.bridge.loopback import free_port
-from playbridge.cli.fakes import register_fakes
-from playbridge.engines.project import Project
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import Fake, Game, command, dial_websocket, faults, serve_tcp
-from playbridge.tools.hub import open_hub
-from playbridge.tools.server import build_server
+from playbridge.playtest.session.project import Project
+from playbridge.tools.server.mcp_server import build_server
+from playbridge.tools.toolsets import open_hub
 
 KINDS = ("classic", "kept", "classic-websocket", "websocket", "lines")
 # A classic `game_play` is three requests, each with its own budget.
@@ -156,11 +155,11 @@ class Soak:
 
     async def meddle(self, client, player):
         """Now and then, drop a game's connections, or kill its process and launch it again."""
-        chance = self.random.random()
-        if player.fake and chance < 0.003:
+        roll = self.random.random()
+        if player.fake and roll < 0.003:
             self.outcomes["(reconnects)"] += 1
             await player.fake.reconnect()
-        elif not player.fake and chance < 0.01:
+        elif not player.fake and roll < 0.01:
             for child in psutil.Process().children():
                 with contextlib.suppress(psutil.Error):
                     if child.cmdline()[-2:] == ["--be", player.name]:
@@ -205,7 +204,6 @@ class Soak:
                 await self.manage(client, "game_launch", player)
 
     async def run(self):
-        register_fakes()
         async with trio.open_nursery() as games:
             await self.start_games(games)
             project = Project(

@@ -9,9 +9,9 @@ from collections import deque
 from pathlib import Path
 
 from harness import baseline, fake, ours, registry, row, table, time_ms
+from playbridge.clients.python.conditions import holds
 from playbridge.fakes import Roguelike
 from playbridge.protocol.conditions import parse_condition
-from playbridge.protocol.evaluate import holds
 
 # The first seed on which this simple route survives.
 SEED = 3

@@ -12,11 +12,11 @@ PRINTER = "import sys\nfor _ in range(int(sys.argv[1])): sys.stdout.buffer.write
 
 
 def write_notes(folder, count):
-    chance = random.Random(count)
+    rng = random.Random(count)
     (folder / "docs/knowhow").mkdir(parents=True)
 
     def words(number):
-        return " ".join(f"word{chance.randrange(3000)}" for _ in range(number))
+        return " ".join(f"word{rng.randrange(3000)}" for _ in range(number))
 
     for number in range(count):
         head = f"title: {words(6)}\nstatus: solved\ntags: [{words(1)}, {words(2)}]\n"

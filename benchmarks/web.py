@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from harness import HERE, Server, baseline, eventually, fake, median_ms, ours, registry, row, table, time_ms
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.engines.web.chromium import find_browser
 
 EXAMPLE = HERE.parent / "examples" / "canvas"

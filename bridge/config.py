@@ -2,7 +2,8 @@
 
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -12,7 +13,7 @@ from msgspec import Meta, Struct
 
 from ..protocol.codec import is_object
 from ..protocol.errors import Failure, excerpt, suggest
-from .files import broken, parse_json, read_bytes
+from .system.files import broken, parse_json, read_bytes
 
 TOML = "playbridge.toml"
 REGISTRY = "projects.json"
@@ -66,6 +67,8 @@ class Config:
     games: dict[str, GameConfig | Failure] = field(default_factory=dict[str, GameConfig | Failure])
     # Files that could not be read at all.
     problems: list[Failure] = field(default_factory=list[Failure])
+    # Why `playbridge.toml` could not be read, which is among those.
+    unreadable: Failure | None = None
     # The top-level keys of `playbridge.toml`, for toolsets with settings of their own.
     settings: dict[str, Any] = field(default_factory=dict[str, Any])
 
@@ -74,7 +77,15 @@ class Config:
         return [game for game in self.games.values() if isinstance(game, GameConfig)]
 
 
-def convert(entry: object, shape: type[S], where: str, *, closed: bool = True) -> S:
+def positive(env: Mapping[str, str], name: str, default: int, most: int = 2**53) -> int:
+    """A numeric variable. As in emptysock-mcp, anything but a positive number means the default."""
+    with suppress(ValueError, OverflowError):
+        if 0 < (number := int(float(env.get(name, "")))) <= most:
+            return number
+    return default
+
+
+def convert[S: Struct](entry: object, shape: type[S], where: str, *, closed: bool = True) -> S:
     """A config table as `shape`, or a `bad-config` failure that says `where` and what is wrong."""
     known = shape.__struct_encode_fields__
     if closed and is_object(entry) and (unknown := [key for key in entry if key not in known]):
@@ -82,7 +93,7 @@ def convert(entry: object, shape: type[S], where: str, *, closed: bool = True) -
     try:
         return msgspec.convert(entry, shape)
     except msgspec.ValidationError as error:
-        raise Failure("bad-config", f"{where}: {str(error).replace('$.', '')}.", "Mend the entry.") from None
+        raise Failure("bad-config", f"{where}: {str(error).replace('$.', '')}.", "Fix the entry.") from None
 
 
 def _scripts(entry: _TomlGame | _RegistryGame, root: Path) -> dict[str, Any]:
@@ -117,7 +128,7 @@ def load(project: Path, registry: Path | None, detect: Callable[[Path], str | No
 
     def add(tables: object, source: str, read: Callable[[str, object], GameConfig]) -> None:
         if not is_object(tables):
-            raise Failure("bad-config", f"{source} must hold games by name.", "Mend the file.")
+            raise Failure("bad-config", f"{source} must hold games by name.", "Fix the file.")
         for name, table in tables.items():
             try:
                 if name in config.games:
@@ -136,6 +147,7 @@ def load(project: Path, registry: Path | None, detect: Callable[[Path], str | No
             add(games, f"{TOML}, [games]", lambda name, table: _toml_game(name, table, project, detect))
     except Failure as failure:
         config.problems.append(failure)
+        config.unreadable = None if config.settings else failure
     try:
         if registry:
             tables = parse_json(read_bytes(registry, MAX_FILE, str(registry)), str(registry))

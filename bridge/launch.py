@@ -10,7 +10,7 @@ import trio
 
 from .config import GameConfig
 from .logs import Output
-from .process import run_command
+from .system.process import run_command
 
 Handler = Callable[[dict[str, Any]], Awaitable[Any]]
 

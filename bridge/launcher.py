@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -18,11 +19,12 @@ from .calls import Call
 from .config import GameConfig
 from .game import Journal, Logs, Request, Status
 from .launch import Launch
-from .links import Link
+from .links.base import Link
+from .links.wire import Wire
 from .logs import Output
 from .supervisor import Supervisor
-from .tasks import nursery_without_groups
-from .wire import Wire
+from .system.tasks import nursery_without_groups
+lazy from .system import reaper
 
 BOOT_TIMEOUT = 60.0
 # How long a dropped connection may precede the exit that explains it, and the reverse.
@@ -78,7 +80,6 @@ class Launched(Supervisor):
 
     async def live(self) -> None:
         """The game's whole life. Whatever ends it becomes the error that later callers get."""
-        from . import reaper
 
         launch, scratch = self.launch, None
         try:
@@ -104,7 +105,8 @@ class Launched(Supervisor):
             self._end(self._gone)
         finally:
             if scratch:
-                shutil.rmtree(scratch, ignore_errors=True)
+                with trio.CancelScope(shield=True):
+                    await trio.to_thread.run_sync(partial(shutil.rmtree, scratch, ignore_errors=True))
                 reaper.forget(scratch)
             self._move("exit")
             self.ended.set()

@@ -11,12 +11,12 @@ from msgspec import Raw
 from ..protocol.errors import Failure
 from ..protocol.messages import Hello
 from .calls import Call
-from .connection import Connection
 from .game import BUDGET, UNJOURNALLED, Journal, Logs, Request, State, Status, Turn
-from .links import Link
+from .links.base import Link
+from .links.connection import Connection
+from .links.wire import Wire
 from .logs import LogBook
 from .turns import Place, TurnQueue
-from .wire import Wire
 
 Event = Literal["start", "answer", "drop", "exit"]
 
@@ -95,7 +95,7 @@ class Supervisor:
         finally:
             self._turns.leave(turn)
 
-    async def _wait_for(self, turn: "_Turn") -> None:
+    async def _wait_for(self, turn: _Turn) -> None:
         with trio.move_on_after(turn.budget):
             await turn.granted.wait()
         if (head := self._turns.head) and head is not turn:

@@ -13,15 +13,16 @@ from typing import Any
 import msgspec
 import trio
 
-from ..bridge.claims import user_home
-from ..bridge.files import parse_json
-from ..bridge.tasks import nursery_without_groups
-from ..engines.project import Project
+from ..bridge.sharing.claims import user_home
+from ..bridge.system.files import parse_json
+from ..bridge.system.tasks import nursery_without_groups
+from ..playtest.session.project import Project
 from ..protocol.codec import MAX_MESSAGE, dumps, is_object
 from ..protocol.errors import Failure
-from ..tools.hub import open_hub
-from ..tools.shell import FAREWELL, Answer, Command, answer, server_claim
-from .options import add_project, add_toolsets, project_from
+from ..tools.server.shell import FAREWELL, ShellCall, ShellReply, answer, server_claim
+from ..tools.toolsets import open_hub
+from .options import add_project, add_toolsets
+lazy from .providers import call_provider
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,14 +51,14 @@ def _arguments(text: str) -> dict[str, Any]:
     return arguments
 
 
-async def _ask_server(project: Project, command: Command) -> Answer | None:
+async def _ask_server(project: Project, command: ShellCall) -> ShellReply | None:
     """The answer of the project's running server, if there is one and it has the tool."""
     if not (server := await server_claim(user_home(), project.folder).visit()):
         return None
     async with nursery_without_groups() as nursery:
         nursery.start_soon(server.listen, FAREWELL)
         try:
-            return msgspec.json.decode(await server.ask(b"call", command, math.inf), type=Answer)
+            return msgspec.json.decode(await server.ask(b"call", command, math.inf), type=ShellReply)
         except Failure as failure:
             if failure.code != "unknown-tool":
                 raise
@@ -66,7 +67,7 @@ async def _ask_server(project: Project, command: Command) -> Answer | None:
             server.hang_up()
 
 
-async def _call(project: Project, command: Command, toolsets: list[str] | None) -> Answer:
+async def _call(project: Project, command: ShellCall, toolsets: list[str] | None) -> ShellReply:
     if (command.tool or toolsets is None) and (answered := await _ask_server(project, command)):
         return answered
     async with open_hub(project, toolsets, guest=True) as hub:
@@ -84,7 +85,7 @@ def _picture_folder(folder: Path | None) -> Path | None:
     return folder
 
 
-def _show(answered: Answer, folder: Path | None) -> None:
+def _show(answered: ShellReply, folder: Path | None) -> None:
     for block in answered.blocks:
         if block["type"] == "text":
             print(block["text"])
@@ -98,13 +99,11 @@ def _show(answered: Answer, folder: Path | None) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    project, arguments = project_from(options), _arguments(options.arguments)
+    project, arguments = Project(options.project), _arguments(options.arguments)
     folder = _picture_folder(options.out)
     if options.provider:
-        from .providers import call_provider
-
         answered = call_provider(project, options.provider, options.tool, arguments)
     else:
-        answered = trio.run(_call, project, Command(options.tool, arguments), options.toolsets)
+        answered = trio.run(_call, project, ShellCall(options.tool, arguments), options.toolsets)
     _show(answered, folder)
     return int(answered.failed)

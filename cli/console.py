@@ -5,13 +5,10 @@ import sys
 import time
 from types import TracebackType
 
+from ..protocol.errors import printable
+
 # Seconds between lines of progress: rewritten in place on a terminal, and appended in a log.
 _ON_TERMINAL, _IN_LOG = 0.1, 10.0
-
-
-def printable(text: str) -> str:
-    """A game's own text must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class Console:
@@ -39,7 +36,7 @@ class Console:
         sys.stderr.write(f"\r{text[:width]:<{width}}\r" if self._terminal else text + "\n")
         sys.stderr.flush()
 
-    def __enter__(self) -> "Console":
+    def __enter__(self) -> Console:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:

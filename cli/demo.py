@@ -17,13 +17,13 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from ..bridge.config import TOML
-from ..engines.project import Project
+from ..bridge.system.tasks import ungrouped
 from ..playtest import file
+from ..playtest.filenames import name_of
+from ..playtest.session.project import Project
 from ..protocol.codec import dumps
 from ..protocol.errors import Failure
 from .console import Console
-from .fakes import register_fakes
-from .filenames import name_of
 from .report import SUFFIX, write_report
 
 SEED = 1
@@ -111,7 +111,7 @@ async def _hunt(agent: _Agent, folder: Path) -> Path:
         f"Found after {covered['frames']:,} frames and {covered['states']:,} states, and shrunk to {len(steps)} steps:",
         *textwrap.wrap(" ".join(step.press or dumps(step) for step in steps), _WIDTH - 5),
     )
-    agent.chapter("4. Replay the finding in a fresh game. It is a test now, which fails until the game is mended.")
+    agent.chapter("4. Replay the finding in a fresh game. It is a test now, which fails until the game is fixed.")
     await agent.call("game_replay", {"path": name}, "passed", "error", "logs", fails="invariant-broken")
     return folder / name
 
@@ -135,7 +135,6 @@ async def _demo(folder: Path, out: Path | None, console: Console) -> None:
     found = await _converse(folder, console)
     console.say("", "5. Write the report: a timeline with pictures, state changes, plots and logs.")
     (folder / TOML).write_text('[games.roguelike]\nengine = "fake"\nroot = "."\n', encoding="utf-8")
-    register_fakes()
     page = (out or folder) / (name_of(found) + SUFFIX)
     story = await write_report(Project(folder, {}), found, page, (), console.progress)
     _require(story.failure, "the finding passed in the report's run")
@@ -149,21 +148,14 @@ async def _demo(folder: Path, out: Path | None, console: Console) -> None:
     )
 
 
-def _first(error: BaseException) -> BaseException:
-    """The SDK's task groups wrap whatever is raised."""
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error  # pyright: ignore[reportUnknownMemberType, reportUnknownArgumentType]
-
-
 def run(options: argparse.Namespace) -> int:
     folder, keep = Path(tempfile.mkdtemp(prefix="playbridge-demo-")), False
     try:
-        with Console() as console:
+        with Console() as console, ungrouped():
             trio.run(_demo, folder, options.out, console)
         keep = not options.out
         return 0
-    except (BaseExceptionGroup, MCPError, Failure) as wrapped:
-        if not isinstance(error := _first(wrapped), MCPError | Failure):
-            raise error from None
+    except (MCPError, Failure) as error:
         keep = True
         print(f"playbridge: {error} The server's log is {folder / 'server.log'}.", file=sys.stderr)
         return 1

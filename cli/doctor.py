@@ -7,24 +7,26 @@ from pathlib import Path
 
 import trio
 
-from ..bridge.claims import user_home
 from ..bridge.config import GameConfig
 from ..bridge.game import Game, Status
-from ..bridge.strangers import listener_on
+from ..bridge.sharing.claims import user_home
+from ..bridge.system.ports import listener_on
 from ..engines.base import engine_named
-from ..engines.catalog import Games, open_games
-from ..engines.project import Project
-from ..playtest.driver import drive, is_exact
+from ..playtest.session.driver import is_exact, probe
+from ..playtest.session.games import Games, open_games
+from ..playtest.session.project import Project
 from ..protocol.errors import Failure
-from ..tools.hub import choose_toolsets
-from ..tools.shell import server_claim
-from .options import add_project, add_toolsets, project_from
+from ..tools.server.shell import server_claim
+from ..tools.toolsets import choose_toolsets
+from .options import add_project, add_toolsets
+lazy from ..tools.painter import app as painter
+lazy from ..tools.toolkit import checkup
 
 PING_BUDGET = 2.0
 # Why a game may be absent with nothing amiss.
 _NOT_RUNNING = ("no-live-instance", "game-exited", "starting", "busy")
 
-# Something that is in order, or a fault with its mend.
+# Something that is in order, or a fault with its fix.
 Finding = str | Failure
 
 
@@ -76,18 +78,12 @@ def _describe(status: Status) -> str:
 
 
 async def _connection(game: Game) -> Finding:
-    status = await game.status()
-    if not (status.dials_in or status.hello or status.holder or status.state == "exited"):
-        try:
-            async with drive(game, "doctor", changes=False, budget=PING_BUDGET) as driver:
-                await driver.identify()
-        except Failure as failure:
-            if failure.code in ("bad-reply", "timeout", "link-lost"):
-                holder = await listener_on(status.port)
-                who = f"Process {holder[0]} ({holder[1]})" if holder else "Something"
-                message = f"{who} listens on port {status.port}, but does not answer as a game: {failure.message}"
-                return Failure("port-taken", message, "If it is the game, unfreeze it; if not, choose another port.")
-        status = await game.status()
+    status, failure = await probe(game, "doctor", PING_BUDGET)
+    if failure and failure.code in ("bad-reply", "timeout", "link-lost"):
+        holder = await listener_on(status.port)
+        who = f"Process {holder[0]} ({holder[1]})" if holder else "Something"
+        message = f"{who} listens on port {status.port}, but does not answer as a game: {failure.message}"
+        return Failure("port-taken", message, "If it is the game, unfreeze it; if not, choose another port.")
     if status.state == "live":
         return _describe(status)
     problem = Failure.from_json(status.problem or {"code": "no-live-instance"})
@@ -107,18 +103,14 @@ async def _game(games: Games, entry: GameConfig | Failure, findings: list[Findin
 
 
 async def _painter(games: Games) -> Finding:
-    from ..tools.painter.app import examine
-
     try:
-        return await examine(games)
+        return await painter.examine(games)
     except Failure as failure:
         return failure
 
 
 def _toolkit(project: Project) -> list[Finding]:
-    from ..tools.toolkit.checkup import examine
-
-    return list(examine(project))
+    return list(checkup.examine(project))
 
 
 async def _examine(project: Project, asked: list[str] | None) -> dict[str, list[Finding]]:
@@ -131,7 +123,7 @@ async def _examine(project: Project, asked: list[str] | None) -> dict[str, list[
         general.append(failure)
     general += [_home(), await _server(project)]
     report = {f"Project {project.folder}": general}
-    async with open_games(project, preview="emptysock" in toolsets, guest=True) as games:
+    async with open_games(project, toolsets=toolsets, guest=True) as games:
         entries = await games.entries()
         async with trio.open_nursery() as nursery:
             for name, entry in entries.items():
@@ -151,7 +143,7 @@ async def _examine(project: Project, asked: list[str] | None) -> dict[str, list[
 
 def run(options: argparse.Namespace) -> int:
     faults = 0
-    for title, findings in trio.run(_examine, project_from(options), options.toolsets).items():
+    for title, findings in trio.run(_examine, Project(options.project), options.toolsets).items():
         print(title)
         for finding in findings:
             if isinstance(finding, Failure):

@@ -8,10 +8,11 @@ from functools import partial
 import msgspec
 import trio
 
-from ..engines.catalog import MAX_SEED, open_games
 from ..playtest.explore import MAX_FINDINGS, MAX_SECONDS, SECONDS, Exploration, Finding, explore, parse_action
+from ..playtest.session.games import MAX_SEED, open_games
+from ..playtest.session.project import Project
 from .console import Console
-from .options import add_project, project_from
+from .options import add_project
 
 
 def _between(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
@@ -44,7 +45,7 @@ def _announce(console: Console, finding: Finding) -> None:
 
 
 async def _explore(options: argparse.Namespace, console: Console) -> Exploration:
-    async with open_games(project_from(options), guest=True) as games:
+    async with open_games(Project(options.project), guest=True) as games:
         return await explore(
             games,
             await games.config(options.game),

@@ -1,4 +1,4 @@
-"""The fake games as two more engines, so that they can be launched, recorded and explored like any other."""
+"""The games of `playbridge serve --demo`."""
 
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
@@ -6,50 +6,19 @@ from pathlib import Path
 
 import trio
 
-from ..bridge import loopback
 from ..bridge.config import GameConfig
-from ..bridge.launch import Launch
-from ..engines.base import Engine, engines
-from ..engines.catalog import Games
-from ..engines.project import Project
+from ..bridge.system import loopback
+from ..playtest.session.games import Games
+from ..playtest.session.project import Project
+lazy from ..fakes import Roguelike, World, tcp_game, websocket_game
 
 DIAL_IN = 3.0
-
-
-class FakeRoguelike(Engine):
-    toolset = "defold"
-
-    def detect(self, root: Path) -> bool:
-        return False
-
-    async def run(self, launch: Launch) -> None:
-        from ..fakes import Roguelike, serve_tcp
-
-        await serve_tcp(Roguelike(launch.seed), launch.port, paused=launch.paused, launch=launch.token)
-        launch.exit_code = 0
-
-
-class FakeWorld(FakeRoguelike):
-    toolset = "emptysock"
-    dials_in = True
-
-    async def run(self, launch: Launch) -> None:
-        from ..fakes import World, dial_websocket
-
-        await dial_websocket(World(launch.seed), launch.port, paused=launch.paused, launch=launch.token)
-        launch.exit_code = 0
-
-
-def register_fakes() -> None:
-    engines().update({"fake": FakeRoguelike(), "fake-world": FakeWorld()})
 
 
 @asynccontextmanager
 async def attach_fakes(folder: Path | None) -> AsyncGenerator[Project]:
     """A project whose two games are already running, each on a port of its own."""
-    from ..fakes import Roguelike, World, tcp_game, websocket_game
 
-    register_fakes()
     root, world_port = Project(folder).folder, loopback.free_port()
     async with tcp_game(Roguelike(1)) as roguelike, websocket_game(World(), world_port):
         games = [

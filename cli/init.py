@@ -3,8 +3,9 @@
 import argparse
 
 from ..engines.base import engine_named
+from ..playtest.session.project import Project
 from ..protocol.errors import Failure
-from .options import add_project, project_from
+from .options import add_project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    project = project_from(options)
+    project = Project(options.project)
     config = project.config
     problems = [*config.problems, *(entry for entry in config.games.values() if isinstance(entry, Failure))]
     if not config.games and not problems:

@@ -3,9 +3,6 @@
 import argparse
 from pathlib import Path
 
-from ..engines.project import Project
-from .fakes import register_fakes
-
 
 def add_project(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--project", type=Path, metavar="DIR", help="the game's folder (default: this one)")
@@ -16,8 +13,3 @@ def add_toolsets(parser: argparse.ArgumentParser) -> None:
         return [name for name in text.split(",") if name]
 
     parser.add_argument("--toolsets", type=names, metavar="A,B", help="play, defold, emptysock, painter, rpg, toolkit")
-
-
-def project_from(options: argparse.Namespace) -> Project:
-    register_fakes()
-    return Project(options.project)

@@ -4,24 +4,25 @@ import argparse
 import shutil
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import trio
+lazy from httpx2 import AsyncClient
+lazy from mcp import Client, MCPError, StdioServerParameters
+lazy from mcp.client.sse import sse_client
+lazy from mcp.client.streamable_http import streamable_http_client
 
 from ..bridge.config import TOML
-from ..bridge.process import open_child
-from ..engines.project import Project
+from ..bridge.system.process import open_child
+from ..playtest.session.project import Project
 from ..protocol.codec import dumps
 from ..protocol.errors import Failure
-from ..tools.shell import Answer
+from ..tools.server.shell import ShellReply
 from ..tools.toolkit.layout import table
 from ..tools.toolkit.mcpjson import NAME, McpJson
 from ..tools.toolkit.providers import Server, declared, is_ours, reach, start_declared
-from .options import add_project, project_from
+from .options import add_project
 from .setup import own_command
-
-if TYPE_CHECKING:
-    from mcp import Client
 
 # A package runner may first have to download the provider.
 START_TIMEOUT = 180
@@ -78,7 +79,7 @@ async def _run(project: Project, server: Server) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
-    project = project_from(options)
+    project = Project(options.project)
     if options.action == "list":
         return _list(project)
     if not options.names or (options.action == "run" and len(options.names) > 1):
@@ -89,11 +90,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 @asynccontextmanager
-async def _connect(project: Project, server: Server) -> AsyncGenerator["Client"]:
-    from httpx2 import AsyncClient
-    from mcp import Client, StdioServerParameters
-    from mcp.client.sse import sse_client
-    from mcp.client.streamable_http import streamable_http_client
+async def _connect(project: Project, server: Server) -> AsyncGenerator[Client]:
 
     async with AsyncExitStack() as stack:
         if server.command:
@@ -106,7 +103,7 @@ async def _connect(project: Project, server: Server) -> AsyncGenerator["Client"]
         yield await stack.enter_async_context(Client(target))
 
 
-async def _listing(client: "Client") -> str:
+async def _listing(client: Client) -> str:
     pages = [await client.list_tools()]
     while cursor := pages[-1].next_cursor:
         pages.append(await client.list_tools(cursor=cursor))
@@ -114,22 +111,21 @@ async def _listing(client: "Client") -> str:
     return "\n".join(f"{tool.name}\t{' '.join((tool.description or '').split())}" for tool in tools)
 
 
-async def _call(project: Project, server: Server, tool: str | None, arguments: dict[str, Any]) -> Answer:
+async def _call(project: Project, server: Server, tool: str | None, arguments: dict[str, Any]) -> ShellReply:
     with trio.fail_after(START_TIMEOUT) as starting:
         async with _connect(project, server) as client:
             starting.deadline = float("inf")
             if tool is None:
-                return Answer([{"type": "text", "text": await _listing(client)}])
+                return ShellReply([{"type": "text", "text": await _listing(client)}])
             result = await client.call_tool(tool, arguments)
     blocks = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
     if not blocks and result.structured_content is not None:
         blocks = [{"type": "text", "text": dumps(result.structured_content)}]
-    return Answer(blocks, result.is_error)
+    return ShellReply(blocks, result.is_error)
 
 
-def call_provider(project: Project, name: str, tool: str | None, arguments: dict[str, Any]) -> Answer:
+def call_provider(project: Project, name: str, tool: str | None, arguments: dict[str, Any]) -> ShellReply:
     """Start or reach a provider, and call its tool. Without a tool, list them."""
-    from mcp import MCPError
 
     server = reach(project, name)
     try:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import trio
 
-from ..bridge.files import write_atomic
-from ..engines.catalog import open_games
-from ..engines.project import Project
+from ..bridge.system.files import write_atomic
 from ..playtest import file
+from ..playtest.filenames import name_of
 from ..playtest.replay import Progress
-from ..playtest.report import GENERATOR, Story, render, witness
+from ..playtest.report import GENERATOR, Report, build_report, render
+from ..playtest.runner import project_of, shown
+from ..playtest.session.games import open_games
+from ..playtest.session.project import Project
 from .console import Console
-from .filenames import name_of
-from .options import add_project, project_from
+from .options import add_project
 from .output import check_output
-from .playtests import locate, project_of, shown
 
 SUFFIX = ".report.html"
 
@@ -30,18 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exits with 0 once the page is written, whether the playtest passed or not."
 
 
-async def write_report(project: Project, path: Path, output: Path, plots: Sequence[str], progress: Progress) -> Story:
-    playtest = file.load(path, shown(path))
+async def write_report(project: Project, path: Path, output: Path, plots: Sequence[str], progress: Progress) -> Report:
+    playtest = await trio.to_thread.run_sync(file.open_in, project.folder, path, shown(path))
     check_output(output, GENERATOR, "a report")
     async with open_games(project, guest=True) as games:
-        story = await witness(games, playtest, name_of(path), plots, progress)
+        story = await build_report(games, playtest, name_of(path), plots, progress)
     write_atomic(output, render(story))
     return story
 
 
 def run(options: argparse.Namespace) -> int:
-    usual = project_from(options)
-    path = locate(options.playtest, usual)
+    usual = Project(options.project)
+    path = file.locate(options.playtest, usual.folder, Path())
     project, output = (
         project_of(path, usual, chosen=bool(options.project)),
         options.output or Path(name_of(path) + SUFFIX),

@@ -7,16 +7,18 @@ from contextlib import AsyncExitStack
 
 import trio
 
-from ..bridge import loopback
-from ..bridge.strangers import listener_on
-from ..bridge.tasks import nursery_without_groups
+from ..bridge.system import loopback
+from ..bridge.system.ports import listener_on
+from ..bridge.system.tasks import nursery_without_groups
+from ..playtest.session.project import Project
 from ..protocol.errors import Failure
-from ..tools.hub import open_hub
-from ..tools.limits import audit
-from ..tools.server import build_server
-from ..tools.stdio import serve_stdio
+from ..tools.server.limits import audit
+from ..tools.server.mcp_server import build_server
+from ..tools.server.stdio import serve_stdio
+from ..tools.toolsets import open_hub
 from .fakes import attach_fakes, await_fakes
-from .options import add_project, add_toolsets, project_from
+from .options import add_project, add_toolsets
+lazy from ..tools.server.http import PATH, serve_http
 
 HTTP_PORT = 17880
 
@@ -54,7 +56,7 @@ async def _serve(options: argparse.Namespace) -> None:
                 if options.demo:
                     project = await stack.enter_async_context(attach_fakes(options.project))
                 else:
-                    project = project_from(options)
+                    project = Project(options.project)
                 hub = await stack.enter_async_context(open_hub(project, options.toolsets, origins=options.allow_origin))
                 if options.demo:
                     await await_fakes(hub.games)
@@ -64,8 +66,6 @@ async def _serve(options: argparse.Namespace) -> None:
                     life.cancel()
 
                 if listeners:
-                    from ..tools.http import PATH, serve_http
-
                     # Its calls end before the games that they use.
                     calls = await stack.enter_async_context(nursery_without_groups())
                     stack.callback(calls.cancel_scope.cancel)

@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..bridge.claims import user_home
-from ..bridge.files import inside, read_bytes, write_atomic
+from ..bridge.sharing.claims import user_home
+from ..bridge.system.files import inside, read_bytes, write_atomic
+from ..playtest.session.project import Project
 from ..protocol.errors import Failure
 from ..tools import guide
-from ..tools.hub import choose_toolsets
-from .options import add_project, add_toolsets, project_from
+from ..tools.toolsets import choose_toolsets
+from .options import add_project, add_toolsets
 
 NAME = "playbridge"
 MAX_SKILL = 1 << 20
@@ -27,7 +28,7 @@ _DESKTOP_VARIABLES = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_D
 
 
 @dataclass(frozen=True)
-class Client:
+class McpClient:
     title: str
     file: str
     # Its own command for adding a server, up to the server's argv.
@@ -40,19 +41,21 @@ class Client:
 
 
 CLIENTS = {
-    "claude-code": Client("Claude Code", ".mcp.json", f"claude mcp add {NAME} --", skills=".claude/skills"),
-    "claude-desktop": Client("Claude Desktop", _DESKTOP + "claude_desktop_config.json", lacks=("PATH",), skills=None),
-    "codex": Client(
+    "claude-code": McpClient("Claude Code", ".mcp.json", f"claude mcp add {NAME} --", skills=".claude/skills"),
+    "claude-desktop": McpClient(
+        "Claude Desktop", _DESKTOP + "claude_desktop_config.json", lacks=("PATH",), skills=None
+    ),
+    "codex": McpClient(
         "Codex",
         "~/.codex/config.toml",
         None if sys.platform == "linux" else f"codex mcp add {NAME} --",
         top="mcp_servers",
         fields={"env_vars": _DESKTOP_VARIABLES} if sys.platform == "linux" else {},
     ),
-    "cursor": Client("Cursor", ".cursor/mcp.json"),
-    "vscode": Client("VS Code", ".vscode/mcp.json", top="servers", fields={"type": "stdio"}),
-    "copilot": Client("Copilot CLI", "~/.copilot/mcp-config.json", fields={"type": "local", "tools": ["*"]}),
-    "gemini": Client("Gemini CLI", "~/.gemini/settings.json", f"gemini mcp add -s user {NAME}"),
+    "cursor": McpClient("Cursor", ".cursor/mcp.json"),
+    "vscode": McpClient("VS Code", ".vscode/mcp.json", top="servers", fields={"type": "stdio"}),
+    "copilot": McpClient("Copilot CLI", "~/.copilot/mcp-config.json", fields={"type": "local", "tools": ["*"]}),
+    "gemini": McpClient("Gemini CLI", "~/.gemini/settings.json", f"gemini mcp add -s user {NAME}"),
 }
 
 
@@ -77,7 +80,7 @@ def _toml(value: str | list[str] | dict[str, str]) -> str:
     return json.dumps(value, ensure_ascii=False)  # JSON's strings and lists are also TOML's
 
 
-def _instructions(client: Client, argv: list[str]) -> str:
+def _instructions(client: McpClient, argv: list[str]) -> str:
     env = {name: os.environ[name] for name in client.lacks if name in os.environ}
     if os.environ.get("PLAYBRIDGE_HOME"):
         env["PLAYBRIDGE_HOME"] = str(user_home())
@@ -92,7 +95,7 @@ def _instructions(client: Client, argv: list[str]) -> str:
     return f"# {client.title}: run\n{client.add} {command}\n# or add this to {client.file}\n{config}"
 
 
-def _install_skill(folder: Path, clients: list[Client]) -> None:
+def _install_skill(folder: Path, clients: list[McpClient]) -> None:
     if not (places := sorted({client.skills for client in clients if client.skills})):
         hint = "Attach the server's resource playbridge://guide to the conversation instead."
         raise Failure("unsupported", f"{clients[0].title} reads no skills from a project's folder.", hint)
@@ -107,7 +110,7 @@ def _install_skill(folder: Path, clients: list[Client]) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    project = project_from(options)
+    project = Project(options.project)
     clients = [CLIENTS[options.client]] if options.client else list(CLIENTS.values())
     if options.skill:
         _install_skill(project.folder, clients)

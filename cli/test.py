@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..bridge.files import write_atomic
-from ..playtest.file import FOLDER, SUFFIX
-from ..protocol.errors import Failure
-from .console import Console, printable
-from .filenames import is_playtest, name_of
-from .options import add_project, project_from
+from ..bridge.system.files import write_atomic
+from ..playtest.file import locate
+from ..playtest.filenames import FOLDER, SUFFIX, is_playtest, name_of
+from ..playtest.runner import Runner, TestResult, shown
+from ..playtest.session.project import Project
+from ..protocol.errors import Failure, printable
+from .console import Console
+from .options import add_project
 from .output import check_output
-from .playtests import Result, Runner, locate, shown, unreadable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def _playtests_in(folder: Path) -> Iterator[Path]:
     """A folder that cannot be read is an error, or its playtests would seem to have passed."""
 
     def refuse(error: OSError) -> None:
-        raise unreadable(error)
+        raise Failure("bad-file", f"Cannot read {error.filename}: {error.strerror}.", "Check the path.")
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
@@ -46,11 +47,11 @@ def _collect(paths: Sequence[Path]) -> list[Path]:
     return list(found.values())
 
 
-def _outcome(result: Result) -> str:
+def _outcome(result: TestResult) -> str:
     return "ERROR" if not result.run else "FAIL" if result.failure else "PASS"
 
 
-def _lines(result: Result) -> list[str]:
+def _lines(result: TestResult) -> list[str]:
     facts = ""
     if run := result.run:
         frame = "" if run.frame is None else f"frame {run.frame:,}, "
@@ -58,7 +59,7 @@ def _lines(result: Result) -> list[str]:
     return [f"{_outcome(result):5} {shown(result.path)}{facts}", *(f"      {line}" for line in result.explanation)]
 
 
-def _junit(results: Sequence[Result]) -> bytes:
+def _junit(results: Sequence[TestResult]) -> bytes:
     counts = Counter(map(_outcome, results))
     totals = {"tests": str(len(results)), "failures": str(counts["FAIL"]), "errors": str(counts["ERROR"])}
     totals["time"] = f"{sum(result.seconds for result in results):.3f}"
@@ -77,16 +78,16 @@ def _junit(results: Sequence[Result]) -> bytes:
 
 
 def run(options: argparse.Namespace) -> int:
-    project, results = project_from(options), list[Result]()
+    project, results = Project(options.project), list[TestResult]()
     if options.junit:
         check_output(options.junit, b"<testsuite", "JUnit XML")
     runner = Runner(project, chosen=bool(options.project))
-    paths = _collect([locate(path, project) for path in options.paths] or [project.folder / FOLDER])
+    paths = _collect([locate(path, project.folder, Path()) for path in options.paths] or [project.folder / FOLDER])
     with Console() as console:
         for number, path in enumerate(paths, 1):
             if path.is_dir() or not (options.paths or is_playtest(path)):
                 message = f"No *{SUFFIX} file was found in {shown(path)}."
-                result = Result(path, failure=Failure("not-found", message, "Record one with game_record."))
+                result = TestResult(path, failure=Failure("not-found", message, "Record one with game_record."))
             else:
                 doing = f"{name_of(path)} ({number} of {len(paths)}): "
                 result = runner.run(path, lambda message, doing=doing: console.progress(doing + message))

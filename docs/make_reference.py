@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from playbridge.tools import status
-from playbridge.tools.arguments import input_schema
-from playbridge.tools.hub import TOOLSETS, load_toolset
+from playbridge.tools.server.arguments import input_schema
+from playbridge.tools.toolsets import TOOLSETS, load_toolset
 
 PAGE = Path(__file__).with_name("tools.md")
 HEAD = """\

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from ..protocol.errors import Failure, suggest
 class Engine(ABC):
     """One kind of game. A folder here offers an instance as `ENGINE` in its `__init__.py`.
 
-    That file is imported at every start, so it leaves heavy imports to the methods that need them.
+    That file is imported at every start, so its heavy imports are `lazy`.
     """
 
+    # Its name in `playbridge.toml`, if that is not its folder's.
+    config_name: str | None = None
     # Whether the game dials our WebSocket. If not, we dial its TCP port.
     dials_in: bool = False
     # Where a game that something else started is found, when the config names no port.
@@ -25,6 +28,13 @@ class Engine(ABC):
     toolset: str | None = None
     # Of two engines that detect one folder, the higher wins.
     precedence: int = 0
+    # For an engine whose editor runs games from no folder of the user's. While `toolset` is on, its port is open even
+    # if the project has no such game, and this is the advice while nothing has dialled it.
+    preview_advice: str | None = None
+
+    def usual_port(self, env: Mapping[str, str]) -> int | None:
+        """`default_port`, unless the environment names another."""
+        return self.default_port
 
     @abstractmethod
     def detect(self, root: Path) -> bool:
@@ -42,11 +52,11 @@ class Engine(ABC):
         return []
 
     def check(self, game: GameConfig) -> list[Failure]:
-        """What would keep this game from launching, each with its mend."""
+        """What would keep this game from launching, each with its fix."""
         return []
 
     def own_port(self, game: GameConfig) -> int | None:
-        """The port that a launch must use, for a game that cannot be told another."""
+        """The port that a launch must use, for a game that cannot be told another. Blocks."""
         return None
 
     def guess_inputs(self, game: GameConfig) -> list[str]:
@@ -64,9 +74,10 @@ class Engine(ABC):
 
 @cache
 def engines() -> dict[str, Engine]:
-    """Every engine by name. The command line adds the fakes."""
+    """Every engine, by its name in the config."""
     folders = (found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.ispkg)
-    return {name: importlib.import_module(f"{__package__}.{name}").ENGINE for name in folders}
+    found: dict[str, Engine] = {name: importlib.import_module(f"{__package__}.{name}").ENGINE for name in folders}
+    return {engine.config_name or name: engine for name, engine in found.items()}
 
 
 def engine_named(name: str) -> Engine:

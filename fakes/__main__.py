@@ -25,7 +25,7 @@ def _parse() -> argparse.Namespace:
     add("--seed", type=int, default=setting("PLAYBRIDGE_SEED", "0"))
     add("--paused", action="store_true", default=setting("PLAYBRIDGE_PAUSED") == "1")
     add("--entities", type=int, default=0, help="how many entities the world lists")
-    add("--no-bug", action="store_true", help="mend the roguelike's shop")
+    add("--no-bug", action="store_true", help="fix the roguelike's shop")
     options = parser.parse_args()
     options.wire = options.wire or ("websocket" if options.game == "world" else "tcp")
     options.port = _DEFAULT_PORTS[options.wire] if options.port is None else options.port

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from .game import Game, command
+lazy from .picture import Canvas
 
 
 class ContractGame(Game):
@@ -47,9 +48,8 @@ class ContractGame(Game):
         return "contract"
 
     def screenshot(self) -> bytes:
-        from .picture import Picture
 
-        return Picture((320, 240)).png()
+        return Canvas((320, 240)).png()
 
     @command
     def echo(self, **args: Any) -> dict[str, Any]:

@@ -10,10 +10,11 @@ from typing import Any
 import msgspec
 import trio
 
+from ..clients.python.client import Client
 from ..protocol.codec import decode
-from .client import Client
 from .faults import Fault
-from .links import Closed, Link
+from .game import Game
+from .links import GameEnd, LinkEnded
 
 _REMEMBERED_REQUESTS = 100_000
 # How long a game that is exiting waits for its last replies to go out.
@@ -26,7 +27,7 @@ _encode = msgspec.json.Encoder(enc_hook=lambda value: f"<{type(value).__name__}>
 class Outbox:
     """What a client has yet to send on one link. A classic command's link takes one reply."""
 
-    def __init__(self, link: Link, faults: Callable[[], Fault | None]) -> None:
+    def __init__(self, link: GameEnd, faults: Callable[[], Fault | None]) -> None:
         self._link = link
         self._next_fault = faults
         self._send, self._receive = trio.open_memory_channel[tuple[bytes, Fault | None]](math.inf)
@@ -50,7 +51,7 @@ class Outbox:
 
     async def drain(self) -> None:
         """Send until `finish` has been called and all is out, or the link has ended."""
-        with suppress(Closed):
+        with suppress(LinkEnded):
             async for data, fault in self._receive:
                 await (fault(self._link, data) if fault else self._link.send(data))
 
@@ -58,9 +59,11 @@ class Outbox:
 class Fake:
     """The handle on a running fake game."""
 
-    def __init__(self, client: Client, port: int, fps: float | None, faults: Iterable[Fault | None]) -> None:
+    def __init__(
+        self, game: Game, client: Client, port: int, fps: float | None, faults: Iterable[Fault | None]
+    ) -> None:
         self.client = client
-        self.game = client.game
+        self.game = game
         self.port = port
         self.fps = fps
         # Each reply takes the next of these; `None` behaves well.
@@ -70,7 +73,7 @@ class Fake:
         self.replaced = False
         self.exited = False
         self._requests: deque[bytes] = deque(maxlen=_REMEMBERED_REQUESTS)
-        self._outboxes: dict[Link, Outbox] = {}
+        self._outboxes: dict[GameEnd, Outbox] = {}
         self._changed = trio.Event()
         self._next_frame = -math.inf
 
@@ -109,7 +112,7 @@ class Fake:
         self._changed = trio.Event()
 
     @contextmanager
-    def connection(self, link: Link) -> Generator[Outbox]:
+    def connection(self, link: GameEnd) -> Generator[Outbox]:
         outbox = self._outboxes[link] = Outbox(link, lambda: next(self.faults, None))
         self.total_connections += 1
         self.peak_connections = max(self.peak_connections, self.connections)

@@ -1,50 +1,19 @@
 """What a fake game is: rules and state, with no knowledge of any wire."""
 
 import random
-from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..protocol.messages import LogLine
+from ..clients.python.logs import Log
 from ..protocol.paths import Path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_UNSENT_LINES = 200
-_LINE_LENGTH = 4000
-_HISTORY_LINES = 1000
 
-
-def command(method: F) -> F:
+def command[F: Callable[..., Any]](method: F) -> F:
     """Offer a game's method to `call` steps, which pass their `args` as keywords."""
     method.__dict__["is_command"] = True
     return method
-
-
-class Log:
-    """What a game has printed: the recent text, and the lines that no tick has carried yet."""
-
-    def __init__(self) -> None:
-        self.history: deque[str] = deque(maxlen=_HISTORY_LINES)
-        self.unsent: deque[LogLine] = deque()
-        self.dropped = 0
-
-    def add(self, text: str, level: str, frame: int) -> None:
-        text = text[:_LINE_LENGTH]
-        self.history.append(text)
-        if self.unsent and (self.unsent[-1].text, self.unsent[-1].level) == (text, level):
-            self.unsent[-1].count += 1
-            return
-        self.unsent.append(LogLine(text, level, frame))
-        if len(self.unsent) > _UNSENT_LINES:
-            self.dropped += self.unsent.popleft().count
-
-    def take(self) -> dict[str, Any]:
-        """The log fields of a tick."""
-        fields = {"logs": list(self.unsent), "dropped": self.dropped}
-        self.unsent.clear()
-        self.dropped = 0
-        return fields
 
 
 class Game:
@@ -89,7 +58,7 @@ class Game:
         self.quitting = True
 
     def load(self) -> dict[str, Any]:
-        """The state of a fresh launch, as plain data. Draw all chance from `self.random`."""
+        """The state of a fresh launch, as plain data. Draw all random numbers from `self.random`."""
         return {}
 
     def update(self) -> None:

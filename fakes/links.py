@@ -5,22 +5,19 @@ import struct
 import sys
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import trio
+lazy from trio_websocket import ConnectionClosed, WebSocketConnection
 
 from ..protocol.codec import MAX_REQUEST, Lines
 from ..protocol.errors import Failure
 
-if TYPE_CHECKING:
-    from trio_websocket import WebSocketConnection
 
-
-class Closed(Exception):
+class LinkEnded(Exception):
     """The connection has ended, from either side."""
 
 
-class Link(ABC):
+class GameEnd(ABC):
     # Whether it carries envelopes, and not one classic command.
     kept = False
 
@@ -45,7 +42,7 @@ class Link(ABC):
         try:
             return self._lines.feed(data) if self._lines else [data]
         except Failure:
-            raise Closed from None
+            raise LinkEnded from None
 
     async def send(self, message: bytes, piece: int | None = None) -> None:
         data = message + b"\n" if self._lines else message
@@ -61,7 +58,7 @@ class Link(ABC):
         await self._stream.aclose()
 
 
-class TcpLink(Link):
+class TcpEnd(GameEnd):
     def __init__(self, stream: trio.SocketStream) -> None:
         super().__init__(stream, lines=True)
 
@@ -69,40 +66,38 @@ class TcpLink(Link):
         with suppress(trio.BrokenResourceError, trio.ClosedResourceError):
             if data := await self._stream.receive_some():
                 return data
-        raise Closed
+        raise LinkEnded
 
     async def write(self, data: bytes) -> None:
         try:
             await self._stream.send_all(data)
-        except (trio.BrokenResourceError, trio.ClosedResourceError):
-            raise Closed from None
+        except trio.BrokenResourceError, trio.ClosedResourceError:
+            raise LinkEnded from None
 
     async def close(self) -> None:
         await self._stream.aclose()
 
 
-class WebSocketLink(Link):
+class WebSocketEnd(GameEnd):
     kept = True
 
-    def __init__(self, stream: trio.SocketStream, websocket: "WebSocketConnection", *, lines: bool) -> None:
-        from trio_websocket import ConnectionClosed
+    def __init__(self, stream: trio.SocketStream, websocket: WebSocketConnection, *, lines: bool) -> None:
 
         super().__init__(stream, lines=lines)
         self._websocket = websocket
-        self._closed = ConnectionClosed
 
     async def read(self) -> bytes:
         try:
             message = await self._websocket.get_message()
-        except self._closed:
-            raise Closed from None
+        except ConnectionClosed:
+            raise LinkEnded from None
         return message.encode() if isinstance(message, str) else message
 
     async def write(self, data: bytes) -> None:
         try:
             await self._websocket.send_message(data if self._lines else data.decode(errors="replace"))
-        except self._closed:
-            raise Closed from None
+        except ConnectionClosed:
+            raise LinkEnded from None
 
     async def close(self) -> None:
         if not self._websocket.closed:

@@ -28,11 +28,11 @@ class Emitter:
         self._deaths: list[float] = []
         self._owed = 0.0
 
-    def update(self, now: float, dt: float, chance: random.Random) -> None:
+    def update(self, now: float, dt: float, rng: random.Random) -> None:
         options = self.state["options"]
         while self._deaths and self._deaths[0] <= now:
             heapq.heappop(self._deaths)
         due, self._owed = divmod(self._owed + options["emissionRate"] * dt, 1)
         for _ in range(int(min(due, options["maxParticles"] - len(self._deaths)))):
-            heapq.heappush(self._deaths, now + chance.uniform(options["lifetime"]["min"], options["lifetime"]["max"]))
+            heapq.heappush(self._deaths, now + rng.uniform(options["lifetime"]["min"], options["lifetime"]["max"]))
         self.state["activeCount"] = len(self._deaths)

@@ -55,7 +55,7 @@ class Body:
         first, last = max(entries, key=lambda hit: hit[0]), min(exits, key=lambda hit: hit[0])
         return [first, last] if first[0] <= last[0] else []
 
-    def fall(self, gravity: complex, dt: float, obstacles: list["Body"]) -> None:
+    def fall(self, gravity: complex, dt: float, obstacles: list[Body]) -> None:
         """Move for one step, and bounce back from a place that an obstacle holds."""
         self.velocity += gravity * dt
         place = self.position + self.velocity * dt
@@ -64,5 +64,5 @@ class Body:
         else:
             self.velocity *= -self.restitution
 
-    def fits(self, place: complex, obstacles: list["Body"]) -> bool:
+    def fits(self, place: complex, obstacles: list[Body]) -> bool:
         return all(other.gap(place) >= (self.radius or self.half.imag) for other in obstacles)

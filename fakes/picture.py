@@ -5,7 +5,7 @@ import io
 from PIL import Image, ImageDraw
 
 
-class Picture:
+class Canvas:
     def __init__(self, size: tuple[int, int]) -> None:
         self._image = Image.new("RGB", size, "#14141e")
         self.draw = ImageDraw.Draw(self._image)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .game import Game, command
+lazy from .picture import Canvas
 
 Thing = dict[str, Any]
 
@@ -266,9 +267,8 @@ class Roguelike(Game):
         return "\n".join(lines)
 
     def screenshot(self) -> bytes:
-        from .picture import Picture
 
-        picture = Picture((_COLUMNS * _CELL[0], _ROWS * _CELL[1]))
+        picture = Canvas((_COLUMNS * _CELL[0], _ROWS * _CELL[1]))
         for y, line in enumerate(self.screen().split("\n")):
             for x, character in enumerate(line):
                 picture.draw.text((x * _CELL[0], y * _CELL[1]), character, "gold" if character == "@" else "silver")  # pyright: ignore[reportUnknownMemberType]

@@ -5,8 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from typing import Any, cast
 
-import trio
-
+from ..bridge.system.tasks import nursery_without_groups
 from .fake import Fake
 from .game import Game
 from .tcp import serve_tcp
@@ -25,14 +24,6 @@ def websocket_game(game: Game, port: int, **options: Any) -> AbstractAsyncContex
 
 @asynccontextmanager
 async def _running(wire: Callable[..., Awaitable[None]]) -> AsyncGenerator[Fake]:
-    try:
-        async with trio.open_nursery() as nursery:
-            yield cast(Fake, await nursery.start(wire))
-            nursery.cancel_scope.cancel()
-    except BaseExceptionGroup as group:
-        # The block's own exception comes out as it was raised, for `pytest.raises` and for people.
-        match group.exceptions:
-            case [only]:
-                raise only from only.__cause__
-            case _:
-                raise
+    async with nursery_without_groups() as nursery:
+        yield cast(Fake, await nursery.start(wire))
+        nursery.cancel_scope.cancel()

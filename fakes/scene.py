@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from ..protocol.codec import is_number, is_object
+from ..protocol.codes import Code
 from ..protocol.errors import Failure, suggest
 from .navmesh import Navmesh
 from .particles import Emitter
@@ -203,7 +204,7 @@ class Scene:
         }
 
 
-def _present(system: Any, code: str, name: str) -> Any:
+def _present(system: Any, code: Code, name: str) -> Any:
     if system is None:
         raise Failure(code, f"The game has attached no {name}.")
     return system

@@ -11,11 +11,11 @@ import trio
 from ..protocol.codec import MAX_REQUEST, Lines, decode, is_number, is_object, too_deep
 from ..protocol.errors import Failure
 from ..protocol.messages import VERSION
-from .client import Client
+from .client import client_for
 from .fake import Fake, Outbox
 from .faults import Fault
 from .game import Game
-from .links import Closed, TcpLink
+from .links import LinkEnded, TcpEnd
 
 _FIRST_LINE_SECONDS = 5
 
@@ -37,7 +37,13 @@ async def serve_tcp(
         raise ValueError(f"A fake game listens on 127.0.0.1 or ::1, not {host!r}.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family, backlog=1 if classic else 128) as listener:
-        fake = Fake(Client(game, classic=classic, paused=paused, launch=launch), listener.getsockname()[1], fps, faults)
+        fake = Fake(
+            game,
+            client_for(game, classic=classic, paused=paused, launch=launch),
+            listener.getsockname()[1],
+            fps,
+            faults,
+        )
         async with fake.lifetime() as nursery:
             task_status.started(fake)
             if classic:
@@ -51,12 +57,12 @@ def _take(listener: socket.socket) -> socket.socket | None:
     listener.setblocking(False)
     try:
         return listener.accept()[0]
-    except (BlockingIOError, ConnectionError):
+    except BlockingIOError, ConnectionError:
         return None
 
 
-def _link(accepted: socket.socket) -> TcpLink:
-    return TcpLink(trio.SocketStream(trio.socket.from_stdlib_socket(accepted)))
+def _link(accepted: socket.socket) -> TcpEnd:
+    return TcpEnd(trio.SocketStream(trio.socket.from_stdlib_socket(accepted)))
 
 
 async def _accept(fake: Fake, listener: socket.socket, nursery: trio.Nursery) -> None:
@@ -75,14 +81,14 @@ async def _serve(fake: Fake, accepted: socket.socket) -> None:
             nursery.cancel_scope.cancel()
 
 
-async def _read(fake: Fake, link: TcpLink, outbox: Outbox, connection: trio.CancelScope) -> None:
+async def _read(fake: Fake, link: TcpEnd, outbox: Outbox, connection: trio.CancelScope) -> None:
     connection.relative_deadline = _FIRST_LINE_SECONDS
-    with suppress(Closed, ValueError):
+    with suppress(LinkEnded, ValueError):
         while True:
             for line in await link.receive():
                 message = decode(line)
                 if not is_object(message) or too_deep(message):
-                    raise Closed
+                    raise LinkEnded
                 connection.deadline = math.inf
                 fake.note(line)
                 if link.kept:
@@ -136,7 +142,7 @@ class _ExampleBridge:
         client = self._fake.client
         if self._fake.fps and not client.paused and not client.busy:
             client.advance()
-        while client.busy and not client.game.quitting:
+        while client.busy and not self._fake.game.quitting:
             client.advance()
 
     async def _serve(self, accepted: socket.socket, outbox: Outbox) -> None:

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 import trio
+lazy from trio_websocket import HandshakeError, wrap_client_stream
 
 from ..protocol.codec import MAX_REQUEST, decode, is_object, too_deep
 from ..protocol.messages import REPLACED_CLOSE_CODE
-from .client import Client
+from .client import client_for
 from .fake import Fake, Outbox
 from .faults import Fault
 from .game import Game
-from .links import Closed, Link, WebSocketLink
+from .links import GameEnd, LinkEnded, WebSocketEnd
 
 _REDIAL_SECONDS = 0.05
 _HANDSHAKE_SECONDS = 2
@@ -38,15 +39,14 @@ async def dial_websocket(
     """
     if host not in ("127.0.0.1", "::1"):
         raise ValueError(f"A fake game dials 127.0.0.1 or ::1, not {host!r}.")
-    fake = Fake(Client(game, classic=classic, paused=paused, launch=launch), port, fps, faults)
+    fake = Fake(game, client_for(game, classic=classic, paused=paused, launch=launch), port, fps, faults)
     async with fake.lifetime() as nursery:
-        nursery.start_soon(_redial, fake, host, lines, origin)
+        nursery.start_soon(_redial, fake, host, lines, origin, classic)
         task_status.started(fake)
         await fake.run_frames()
 
 
-async def _redial(fake: Fake, host: str, lines: bool, origin: str | None) -> None:
-    from trio_websocket import HandshakeError, wrap_client_stream
+async def _redial(fake: Fake, host: str, lines: bool, origin: str | None, classic: bool) -> None:
 
     while not fake.replaced and not fake.game.quitting:
         try:
@@ -65,18 +65,18 @@ async def _redial(fake: Fake, host: str, lines: bool, origin: str | None) -> Non
                     max_message_size=MAX_REQUEST,
                 )
                 nursery.cancel_scope.deadline = math.inf
-                await _converse(fake, WebSocketLink(stream, websocket, lines=lines))
+                await _converse(fake, WebSocketEnd(stream, websocket, lines=lines), greets=not classic)
                 fake.replaced |= websocket.closed is not None and websocket.closed.code == REPLACED_CLOSE_CODE
                 fake.notify()
                 nursery.cancel_scope.cancel()
-        except* (OSError, HandshakeError):
+        except* OSError, HandshakeError:
             pass
         await trio.sleep(_REDIAL_SECONDS)
 
 
-async def _converse(fake: Fake, link: Link) -> None:
+async def _converse(fake: Fake, link: GameEnd, *, greets: bool) -> None:
     with fake.connection(link) as outbox:
-        if not fake.client.classic:
+        if greets:
             fake.client.greet(outbox)
         async with trio.open_nursery() as session:
             session.start_soon(_read, fake, link, outbox, session.cancel_scope)
@@ -86,8 +86,8 @@ async def _converse(fake: Fake, link: Link) -> None:
             session.cancel_scope.cancel()
 
 
-async def _read(fake: Fake, link: Link, outbox: Outbox, session: trio.CancelScope) -> None:
-    with suppress(Closed):
+async def _read(fake: Fake, link: GameEnd, outbox: Outbox, session: trio.CancelScope) -> None:
+    with suppress(LinkEnded):
         while True:
             for data in await link.receive():
                 with suppress(ValueError):

@@ -9,6 +9,7 @@ from .game import Game, command
 from .navmesh import Navmesh
 from .particles import Emitter
 from .scene import Entity, Scene, to_complex, to_point
+lazy from .picture import Canvas
 
 _SIZE = (640, 360)
 _MOVES = {"left": -1, "right": 1, "up": -1j, "down": 1j}
@@ -128,9 +129,8 @@ class World(Game):
         return data
 
     def screenshot(self) -> bytes:
-        from .picture import Picture
 
-        picture = Picture(_SIZE)
+        picture = Canvas(_SIZE)
         for body in (self.scene.bodies or {}).values():
             reach = body.half + body.radius * (1 + 1j)
             corners = [(corner.real, corner.imag) for corner in (body.position - reach, body.position + reach)]

@@ -96,7 +96,7 @@ def _plain(state: Any, path: Sequence[Any]) -> Any:
     try:
         for segment in path:
             state = state[segment]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return _UNSEEN
     return state
 

@@ -9,18 +9,17 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..bridge.config import convert
-from ..bridge.files import parse_json, read_bytes, write_atomic
-from ..engines.catalog import MAX_SEED
+from ..bridge.system.files import parse_json, read_bytes, write_atomic
 from ..protocol.codec import dumps, is_list, is_object
 from ..protocol.conditions import parse_condition
 from ..protocol.errors import Failure, excerpt, suggest
 from ..protocol.steps import Step
 from .checkpoints import Checkpoint, parse_fact
-from .driver import to_wire
+from .filenames import FOLDER, SUFFIX
+from .session.driver import to_wire
+from .session.games import MAX_SEED
 
 VERSION = 1
-FOLDER = "playtests"
-SUFFIX = ".playtest.json"
 MAX_FILE = 64 << 20
 # Windows could not check such a file out.
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
@@ -63,7 +62,7 @@ def parse(data: bytes, name: str) -> Playtest:
     try:
         return _checked(raw)
     except Failure as failure:
-        raise Failure("bad-playtest", f"{name}, {failure.message.rstrip('.')}.", failure.hint) from None
+        raise Failure("bad-playtest", f"{name}, {failure.clause}.", failure.hint) from None
 
 
 def _checked(raw: dict[str, Any]) -> Playtest:
@@ -83,7 +82,7 @@ def _checked(raw: dict[str, Any]) -> Playtest:
             for text in group:
                 read(text)
         except Failure as failure:
-            raise Failure(failure.code, f"{where}: {failure.message}", failure.hint) from None
+            raise failure.at(where) from None
     return playtest
 
 
@@ -130,8 +129,17 @@ def save(path: Path, playtest: Playtest, name: str | None = None, *, replace: bo
     write_atomic(path, data)
 
 
-def not_found(given: str, project: Path) -> Failure:
+def locate(given: str | Path, project: Path, base: Path) -> Path:
+    """What is at this path from `base`; else the project's playtest or folder of that name; else the former. Blocks."""
+    choices = (base / given, project / FOLDER / f"{given}{SUFFIX}", project / FOLDER / given)
+    return next((path for path in choices if path.exists()), choices[0])
+
+
+def open_in(project: Path, path: Path, name: str) -> Playtest:
+    """As `load`, but if there is no such file, the failure lists the project's playtests. Blocks."""
+    if path.is_file():
+        return load(path, name)
     folder = project / FOLDER
     known = sorted(path.relative_to(folder).as_posix().removesuffix(SUFFIX) for path in folder.rglob(f"*{SUFFIX}"))
-    hint = suggest(given.removeprefix(f"{FOLDER}/").removesuffix(SUFFIX), known)
-    return Failure("not-found", f"There is no playtest {given}.", hint)
+    hint = suggest(name.removeprefix(f"{FOLDER}/").removesuffix(SUFFIX), known)
+    raise Failure("not-found", f"There is no playtest {name}.", hint)

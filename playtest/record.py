@@ -11,22 +11,22 @@ import trio
 from msgspec import structs
 
 from ..bridge.config import GameConfig
-from ..engines.catalog import Games
 from ..protocol.codec import is_number
 from ..protocol.conditions import parse_condition
 from ..protocol.diff import ABSENT, diff
 from ..protocol.errors import Failure
 from ..protocol.paths import Path, format_path
 from .checkpoints import Recorder, agree, facts_of, within
-from .driver import EXACT, drive
 from .file import Playtest
 from .replay import RECORDED, Moment, Progress, Run, quiet, replay
+from .session.driver import EXACT, drive
+from .session.games import Games
 
 # Many clocks count whole seconds, and would read the same in two runs that start closer together than this.
 CLOCK_GAP = 1.05
 _DAY = 86_400
 _NAMED_PATHS = 5
-_REPEAT = "Draw chance from the engine's own generator, and time from frames; see docs/playtests.md."
+_REPEAT = "Draw random numbers from the engine's own generator, and time from frames; see docs/playtests.md."
 
 
 async def record(
@@ -57,7 +57,7 @@ async def add_checkpoints(
     """The playtest with a new recording of its state, less whatever differs from run to run, and one of those runs.
 
     `live` is how the run that gave the steps ended. A playtest that fails gets no recording, since one made of a
-    faulty game would go on failing once the game is mended.
+    faulty game would go on failing once the game is fixed.
     """
     bare = structs.replace(playtest, start={}, checkpoints=[])
     first = await replay(games, bare, states=True, build=build, progress=progress)

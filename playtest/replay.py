@@ -10,18 +10,18 @@ import trio
 from ..bridge.config import GameConfig
 from ..bridge.game import BUDGET, Game
 from ..bridge.launcher import EXIT_GRACE, LAST_LINES
-from ..engines.catalog import Games
 from ..protocol.codec import dumps
 from ..protocol.diff import ABSENT
-from ..protocol.errors import Failure, excerpt
+from ..protocol.errors import Failure, excerpt, foreign_code
 from ..protocol.messages import LogLine, Played, StepFailure, Watch
 from ..protocol.paths import Path
 from ..protocol.snapshot import snapshot
 from ..protocol.steps import Step
 from .checkpoints import Checkpoint, Expectation, format_fact
-from .driver import Driver, drive, is_exact
 from .file import Playtest
-from .outcome import explain
+from .session.driver import Driver, drive, is_exact
+from .session.games import Games
+from .session.outcome import explain
 
 Progress = Callable[[str], None]
 
@@ -66,7 +66,7 @@ class Run:
 
 
 # Called after each moment is added to the run, with the game's driver unless the game has ended.
-Observer = Callable[[Run, Driver | None], Awaitable[None]]
+OnMoment = Callable[[Run, Driver | None], Awaitable[None]]
 
 
 def quiet(message: str) -> None:
@@ -117,7 +117,7 @@ async def replay(
     playtest: Playtest,
     *,
     states: bool = False,
-    observer: Observer | None = None,
+    observer: OnMoment | None = None,
     build: bool = True,
     headless: bool = True,
     silence: float = BUDGET,
@@ -146,7 +146,7 @@ class _Replay:
     playtest: Playtest
     run: Run
     states: bool
-    observer: Observer | None
+    observer: OnMoment | None
 
     async def play(self, silence: float, progress: Progress) -> None:
         playtest, run = self.playtest, self.run
@@ -205,11 +205,11 @@ class _Replay:
     def _explain(self, fault: StepFailure, frame: int | None) -> Failure:
         if fault.code in _ENDINGS:
             message = f"{self._where(fault.step)}: {_ENDINGS[fault.code]} ({fault.message or 'no exit code'})."
-            failure = Failure(fault.code, message, step=fault.step)
+            failure = Failure(foreign_code(fault.code), message, step=fault.step)
         else:
             failure = explain(fault, self.playtest.steps, self.driver.hello, self.playtest.invariants)
         if fault.code in ("game-error", "game-quit", "invariant-broken", *_ENDINGS):
-            failure.hint = f"Mend the game and replay. To look closer, launch with seed {self.playtest.seed} and play."
+            failure.hint = f"Fix the game and replay. To look closer, launch with seed {self.playtest.seed} and play."
         failure.details["frame"] = frame
         return failure
 
@@ -236,5 +236,5 @@ class _Replay:
             hint = "Steps were added or removed since it was recorded: record it again, or delete its checkpoints."
         if thrown := next((line for each in self.run.moments for line in each.logs if line.level == "uncaught"), None):
             what += f", after an error in the game: {excerpt(thrown.text, 600)}"
-            hint = "Mend that error first, and replay."
+            hint = "Fix that error first, and replay."
         return Failure("diverged", f"{self._where(moment.step)}, frame {moment.frame}: {what}.", hint, **details)

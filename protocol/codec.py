@@ -3,10 +3,13 @@
 import json
 import math
 from collections.abc import Callable
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
+from ..clients.python.values import is_list as is_list
+from ..clients.python.values import is_number as is_number
+from ..clients.python.values import is_object as is_object
 from .errors import Failure
 
 MAX_MESSAGE = 64 << 20
@@ -50,7 +53,7 @@ def _number(text: str) -> float | str:
     return int(text) if text.lstrip("-").isdecimal() else number
 
 
-def from_game(data: bytes | str | msgspec.Raw, decoder: Callable[[Any], T]) -> T:
+def from_game[T](data: bytes | str | msgspec.Raw, decoder: Callable[[Any], T]) -> T:
     """Parse what a game wrote, or raise `ValueError`. One odd value does not cost the whole message.
 
     Lua passes high bytes unchecked and may write infinity as 1e999, and JavaScript cuts emoji in half. These, and a
@@ -59,23 +62,11 @@ def from_game(data: bytes | str | msgspec.Raw, decoder: Callable[[Any], T]) -> T
     try:
         try:
             return decoder(data)
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             text = data if isinstance(data, str) else str(data, errors="replace")
             return decoder(_well_formed(json.loads(text, parse_float=_number, parse_int=_number, parse_constant=str)))
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError("nested too deeply" if isinstance(error, RecursionError) else str(error)) from None
-
-
-def is_object(value: object) -> TypeGuard[dict[str, Any]]:
-    return isinstance(value, dict)
-
-
-def is_list(value: object) -> TypeGuard[list[Any]]:
-    return isinstance(value, list)
-
-
-def is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def too_deep(value: object, limit: int = MAX_DEPTH) -> bool:

@@ -2,15 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
+from ..clients.python.conditions import Tree as Tree
+from ..clients.python.conditions import nodes_of
+from ..clients.python.conditions import paths_in as paths_in
 from .codec import too_deep
-from .errors import Failure, excerpt, suggest
-from .paths import MAX_LENGTH, NAME, STRING, Path, scan_segments, unquote
-
-Tree = list[Any]
+from .errors import Failure, excerpt
+from .paths import MAX_LENGTH, NAME, STRING, scan_segments, unquote
 
 MAX_NESTING = 50
 _TOKEN = re.compile(
@@ -132,7 +132,7 @@ class _Parser:
 
     def call(self, name: str) -> Tree:
         if name not in _FUNCTIONS:
-            raise ValueError(f"there is no function {name}. {suggest(name, _FUNCTIONS)[:-1]}")
+            raise ValueError(f"there is no function {name}, only {', '.join(_FUNCTIONS)}")
         argument = self.nested(self.either)
         tree = [name, argument]
         if name == "exists" and argument[0] != "path":
@@ -154,21 +154,9 @@ def _bind(tree: Tree, variable: str) -> Tree:
     return [_bind(part, variable) if isinstance(part, list) else part for part in tree]  # pyright: ignore[reportUnknownArgumentType]
 
 
-def _nodes(tree: Tree) -> Iterator[Tree]:
-    stack = [tree]
-    while stack:
-        yield (node := stack.pop())
-        stack.extend(part for part in reversed(node) if isinstance(part, list))  # pyright: ignore[reportUnknownArgumentType]
-
-
-def paths_in(tree: Tree) -> list[Path]:
-    """The state paths that a condition reads, each once."""
-    return list(dict.fromkeys(tuple(node[1:]) for node in _nodes(tree) if node[0] == "path"))
-
-
 def members_in(tree: Tree) -> set[str | int | None]:
     """The keys that `all` and `any` read from their items. `None` stands for a whole item."""
-    return {node[2] if node[2:] else None for node in _nodes(tree) if node[0] == "var"}
+    return {node[2] if node[2:] else None for node in nodes_of(tree) if node[0] == "var"}
 
 
 @lru_cache(maxsize=256)
@@ -182,7 +170,7 @@ def parse_condition(text: str) -> Tree:
         if parser.peek().lastgroup:
             raise parser.fail("an operator")
         # Chained comparisons repeat their operands, so a short text can stand for a vast tree.
-        if any(count > MAX_LENGTH for count, _ in enumerate(_nodes(tree))) or too_deep(tree, 2 * MAX_NESTING):
+        if any(count > MAX_LENGTH for count, _ in enumerate(nodes_of(tree))) or too_deep(tree, 2 * MAX_NESTING):
             raise ValueError("it has too many parts")
     except (ValueError, RecursionError) as error:
         hint = "Write it like: player.hp > 0 and (scene == 'cave' or len(enemies) == 0)."

@@ -1,7 +1,10 @@
 """The one exception that users see, and help for misspelt names."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, cast
+lazy from difflib import get_close_matches
+
+from .codes import Code
 
 Sent = Literal["never", "possibly-applied"]
 
@@ -13,9 +16,9 @@ class Failure(Exception):
     `details` are shown inside the error, and `context` beside it, as further keys of the reply.
     """
 
-    def __init__(self, code: str, message: str, hint: str = "", *, sent: Sent | None = None, **details: Any) -> None:
+    def __init__(self, code: Code, message: str, hint: str = "", *, sent: Sent | None = None, **details: Any) -> None:
         super().__init__(message)
-        self.code = code
+        self.code: Code = code
         self.message = message
         self.hint = hint
         self.sent: Sent | None = sent
@@ -29,19 +32,32 @@ class Failure(Exception):
         fields = {"code": self.code, "message": self.message, "next": self.hint, "sent": self.sent}
         return {key: value for key, value in fields.items() if value} | self.details
 
-    def copy(self) -> "Failure":
+    @property
+    def clause(self) -> str:
+        """The message, to be quoted inside another sentence."""
+        return self.message.removesuffix(".")
+
+    def at(self, place: str, *, sent: Sent | None = None) -> Failure:
+        """The same failure, said of one place in a larger input."""
+        return Failure(self.code, f"{place}: {self.clause}.", self.hint, sent=sent or self.sent, **self.details)
+
+    def copy(self) -> Failure:
         """A fresh one to raise, since a stored exception would gather every raiser's traceback and context."""
         return Failure.from_json(self.to_json())
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Failure":
+    def from_json(cls, data: dict[str, Any]) -> Failure:
         details = dict(data)
         return cls(details.pop("code"), details.pop("message", ""), details.pop("next", ""), **details)
 
 
+def foreign_code(code: str) -> Code:
+    """A game's own code is passed on, whether or not it is one of ours."""
+    return cast(Code, excerpt(code, 64))
+
+
 def near(name: str, names: Iterable[str], cutoff: float = 0.6) -> list[str]:
     """Up to three of `names` that `name` may have meant, whatever their case."""
-    from difflib import get_close_matches
 
     folded = {other.lower(): other for other in names}
     return [folded[match] for match in get_close_matches(name[:200].lower(), folded, cutoff=cutoff)]
@@ -54,6 +70,11 @@ def suggest(name: str, names: Iterable[str]) -> str:
         return f"Did you mean {' or '.join(close)}?"
     more = f" and {len(names) - 30} more" if len(names) > 30 else ""
     return f"There are: {', '.join(names[:30])}{more}." if names else "There are none."
+
+
+def printable(text: str) -> str:
+    """A game's own text must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def excerpt(text: str | bytes, length: int = 200) -> str:

@@ -11,6 +11,7 @@ KEYS = frozenset(
     + ["space", "return", "escape", "tab", "backspace", "delete", "insert", "home", "end", "pageup", "pagedown"]
     + ["up", "down", "left", "right", "capslock"]
 )
+BUTTONS = ("mouse.left", "mouse.right", "mouse.middle")
 
 _MODIFIERS = {"shift": "shift", "control": "ctrl", "ctrl": "ctrl", "alt": "alt", "meta": "gui"}
 _ALIASES = {

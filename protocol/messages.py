@@ -30,6 +30,7 @@ class Hello(Struct, frozen=True, omit_defaults=True):
     dt: float | None = None
     launch: str | None = None
     inexact: tuple[str, ...] = ()
+    primitives: bool = False
 
     def mismatch(self) -> Failure | None:
         if self.playbridge == VERSION:
@@ -135,7 +136,7 @@ def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(shape)
 
 
-def parse(data: Raw | bytes, shape: type[T], what: str) -> T:
+def parse[T](data: Raw | bytes, shape: type[T], what: str) -> T:
     """A game's answer to `what` as `shape`, or a failure that says how it differs."""
     try:
         return from_game(data, _decoder(shape).decode)

@@ -7,19 +7,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..clients.python.paths import NoPath, resolve
+from ..clients.python.paths import Path as Path
 from .codec import decode, dumps, is_list, is_object
 from .errors import Failure, excerpt, suggest
 
-Path = tuple[str | int, ...]
-
 MAX_LENGTH = 2000
-MAX_NAMES = 200
 NAME = r"(?:[^\W\d]|\$)[\w$]*"
 STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 _SEGMENT = re.compile(rf"\.(?P<key>[\w$]+)|\[\s*(?:(?P<index>[0-9]{{1,15}})|(?P<quoted>{STRING}))\s*\]")
 _NAME = re.compile(NAME)
 _SLICE = re.compile(r"\[([0-9]{0,15}):([0-9]{0,15})\]\Z")
-_INDEX = re.compile(r"[0-9]{1,15}")
 
 
 class Missing(Struct, omit_defaults=True):
@@ -30,21 +28,16 @@ class Missing(Struct, omit_defaults=True):
     length: int | None = None
 
 
-class NoPath(LookupError):
-    def __init__(self, path: Sequence[str | int], missing: Missing) -> None:
-        self.path: Path = tuple(path)
-        self.missing = missing
-
-    def failure(self) -> Failure:
-        parent, rest = self.path[: self.missing.depth], self.path[self.missing.depth :]
-        place = format_path(parent) or "the state"
-        if self.missing.length is not None:
-            hint = f"{place} is a list of {self.missing.length}, counted from 0."
-        elif self.missing.names is not None:
-            hint = f"{place} has no such key. {suggest(str(rest[0]) if rest else '', self.missing.names)}"
-        else:
-            hint = f"{place} is a plain value, with nothing inside."
-        return Failure("no-path", f"{format_path(self.path)} names nothing.", hint)
+def no_path(path: Path, missing: Missing) -> Failure:
+    parent, rest = path[: missing.depth], path[missing.depth :]
+    place = format_path(parent) or "the state"
+    if missing.length is not None:
+        hint = f"{place} is a list of {missing.length}, counted from 0."
+    elif missing.names is not None:
+        hint = f"{place} has no such key. {suggest(str(rest[0]) if rest else '', missing.names)}"
+    else:
+        hint = f"{place} is a plain value, with nothing inside."
+    return Failure("no-path", f"{format_path(path)} names nothing.", hint)
 
 
 def unquote(literal: str) -> str:
@@ -90,38 +83,13 @@ def format_path(path: Sequence[str | int]) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def locate(root: Any, path: Sequence[str | int]) -> tuple[Any, str | int]:
-    """The container and key of a non-empty path, or `NoPath`."""
-    holder, key = [root], 0
-    for depth, segment in enumerate(path):
-        holder: Any = holder[key]
-        key: Any
-        if is_object(holder):
-            key = str(segment)
-            if key not in holder:
-                raise NoPath(path, Missing(depth, names=sorted(islice(holder, MAX_NAMES))))
-        elif is_list(holder):
-            key = int(segment) if _INDEX.fullmatch(str(segment)) else len(holder)
-            if key >= len(holder):
-                raise NoPath(path, Missing(depth, length=len(holder)))
-        else:
-            raise NoPath(path, Missing(depth))
-    return holder, key
-
-
-def resolve(root: Any, path: Sequence[str | int]) -> Any:
-    """The value at a path, or `NoPath`."""
-    holder, key = locate(root, path)
-    return holder[key]
-
-
 def select(root: Any, text: str) -> Any:
     """The value that a user's path names in plain data. A slice takes items, keys or characters."""
     path, part = parse_selection(text)
     try:
         value = resolve(root, path)
     except NoPath as error:
-        raise error.failure() from None
+        raise no_path(path, Missing(**error.missing)) from None
     if part is None:
         return value
     if is_object(value):

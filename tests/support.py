@@ -4,18 +4,18 @@ import json
 import os
 import shutil
 import sys
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager
 
 import psutil
 import pytest
 import trio
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
-from playbridge.bridge.loopback import free_port
-from playbridge.cli.fakes import register_fakes
-from playbridge.engines.project import Project
-from playbridge.tools.hub import open_hub
-from playbridge.tools.server import build_server
+from playbridge.bridge.system.loopback import free_port
+from playbridge.bridge.system.tasks import ungrouped
+from playbridge.playtest.session.project import Project
+from playbridge.tools.server.mcp_server import build_server
+from playbridge.tools.toolsets import open_hub
 
 PLAYBRIDGE = [sys.executable, "-m", "playbridge.cli"]
 
@@ -118,22 +118,9 @@ def is_gone(pid):
         return True
 
 
-@contextmanager
-def ungrouped():
-    """The SDK's task groups wrap whatever the test raises."""
-    try:
-        yield
-    except BaseExceptionGroup as group:
-        error = group
-        while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
-            error = error.exceptions[0]
-        raise error from None
-
-
 @asynccontextmanager
 async def connect(folder, toolsets=("play",), env=None, *, origins=(), **client_options):
     """An agent on a server in this process, which the mock clock can drive."""
-    register_fakes()
     with ungrouped():
         async with (
             open_hub(Project(folder, server_env(env)), toolsets, origins=origins) as hub,

@@ -1,1 +1,1 @@
-"""The MCP server, and one module or package per toolset."""
+"""The MCP server, and one package for each toolset."""

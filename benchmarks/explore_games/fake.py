@@ -1,4 +1,4 @@
-"""Fake games with a planted bug each: `python fake.py NAME`. Setting BUG to False mends them all."""
+"""Fake games with a planted bug each: `python fake.py NAME`. Setting BUG to False fixes them all."""
 
 import os
 import sys

@@ -9,6 +9,7 @@ from ...bridge.config import GameConfig
 from ...bridge.launch import Launch
 from ...protocol.errors import Failure
 from ..base import Engine
+lazy from . import launcher, process, project, window
 
 
 class Defold(Engine):
@@ -21,43 +22,28 @@ class Defold(Engine):
         return (root / "game.project").is_file()
 
     async def run(self, launch: Launch) -> None:
-        from .launcher import run
-
-        await run(launch)
+        await launcher.run(launch)
 
     def own_port(self, game: GameConfig) -> int | None:
-        from .project import has_client, own_bridge
-
         with suppress(Failure):  # the launch reports it
-            if not has_client(game.root) and own_bridge(game.root):
+            if not project.has_client(game.root) and project.own_bridge(game.root):
                 return game.port
         return None
 
     def install(self, game: GameConfig) -> list[str]:
-        from .project import install
-
-        return install(game.root)
+        return project.install(game.root)
 
     def check(self, game: GameConfig) -> list[Failure]:
-        from .launcher import check
-
-        return check(game)
+        return launcher.check(game)
 
     def guess_inputs(self, game: GameConfig) -> list[str]:
-        from .project import actions
-
-        return actions(game.root)
+        return project.actions(game.root)
 
     async def capture(self, port: int) -> bytes | None:
-        from .process import engine_on
-        from .window import capture
-
-        return await trio.to_thread.run_sync(lambda: capture(engine_on(port).pid))
+        return await trio.to_thread.run_sync(lambda: window.capture(process.engine_on(port).pid))
 
     async def force_stop(self, port: int) -> str:
-        from .process import force_stop
-
-        return await trio.to_thread.run_sync(force_stop, port)
+        return await trio.to_thread.run_sync(process.force_stop, port)
 
 
 ENGINE = Defold()

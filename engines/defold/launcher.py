@@ -2,18 +2,16 @@
 
 import re
 import shutil
-from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
-import filelock
 import trio
 
 from ...bridge.config import GameConfig
-from ...bridge.files import inside
 from ...bridge.launch import Launch
 from ...bridge.logs import Output
-from ...bridge.process import run_command
+from ...bridge.system.files import inside
+from ...bridge.system.locks import locked
+from ...bridge.system.process import run_command
 from ...protocol.errors import Failure
 from . import project, toolchain
 
@@ -56,25 +54,8 @@ def build_failure(output: Output) -> Failure:
     place = ":".join(str(part) for part in (first["file"], first["line"]) if part)
     more = f" (and {len(errors) - 1} more)" if errors[1:] else ""
     message = f"The build failed: {place}{': ' * bool(place)}{first['message']}{more}"
-    hint = "Mend that and launch again."
+    hint = "Fix that and launch again."
     return Failure("build-failed", message, hint, errors=errors[:MAX_ERRORS], output=output.tail(20))
-
-
-@asynccontextmanager
-async def _sole_builder(launch: Launch) -> AsyncGenerator[None]:
-    """Excludes every other launch of this project, in this process or another."""
-    lock = filelock.FileLock(inside(launch.game.root, "build/playbridge.lock"), blocking=False)
-    while True:
-        try:
-            lock.acquire()
-            break
-        except filelock.Timeout:
-            launch.progress("waiting for another build")
-            await trio.sleep(0.1)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 async def _build(launch: Launch, folder: Path, variant: str) -> str:
@@ -113,7 +94,9 @@ async def _copy_of_build(launch: Launch) -> tuple[Path, str]:
     # Present only while the folder holds a whole build.
     stamp, copy = folder / "version", launch.scratch / "build"
     try:
-        async with _sole_builder(launch):
+        async with locked(
+            inside(launch.game.root, "build/playbridge.lock"), lambda: launch.progress("waiting for another build")
+        ):
             if launch.build or not stamp.is_file():
                 stamp.unlink(missing_ok=True)
                 stamp.write_text(await _build(launch, folder, variant), "ascii")
@@ -128,7 +111,7 @@ async def _engine(launch: Launch, build: Path, sha1: str) -> str | Path:
     if launch.game.executable:
         return toolchain.program(launch.game.executable, "`executable`")
     # bob makes an engine only for a project with native extensions, which the stock one lacks.
-    if custom := next(build.glob(f"engine/*/dmengine{toolchain.EXE}"), None):
+    if custom := await trio.to_thread.run_sync(lambda: next(build.glob(f"engine/*/dmengine{toolchain.EXE}"), None)):
         custom.chmod(0o755)
         return custom
     name = f"engine/{toolchain.host_platform()}/dmengine{'_headless' * launch.headless}{toolchain.EXE}"

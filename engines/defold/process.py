@@ -4,8 +4,8 @@ from pathlib import Path
 
 import psutil
 
-from ...bridge.loopback import owner_of
-from ...bridge.reaper import end_processes
+from ...bridge.system.loopback import owner_of
+from ...bridge.system.reaper import end_processes
 from ...protocol.errors import Failure
 
 _PROJECT = "game.projectc"

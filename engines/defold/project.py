@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ...bridge.files import inside
+from ...bridge.system.files import inside
+from ...clients import LUA
 from ...protocol.errors import Failure
 from ..web.project import read_source, write_source
 from . import ini
@@ -15,7 +16,7 @@ PROJECT = "game.project"
 FOLDER = "playbridge"
 PROTOTYPE = f"/{FOLDER}/client.go"
 
-_SOURCES = (Path(__file__).parent.parent / "lua" / "playbridge", Path(__file__).with_name("client"))
+_SOURCES = (LUA / "playbridge", Path(__file__).with_name("client"))
 _HEADER = "-- Written by `playbridge init`, which replaces this file. Do not edit it.\n"
 # The client must load before the game's scripts. The editor builds objects in the order of their ids.
 _INSTANCE = f'instances {{\n  id: "!playbridge"\n  prototype: "{PROTOTYPE}"\n}}\n'

@@ -5,9 +5,8 @@ import platform
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import AsyncGenerator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +15,9 @@ import msgspec
 import platformdirs
 import trio
 
-from ...bridge.files import read_bytes, write_atomic
 from ...bridge.logs import Output
-from ...bridge.process import run_command
+from ...bridge.system.files import read_bytes, write_atomic
+from ...bridge.system.process import run_command
 from ...protocol.errors import Failure
 from . import ini
 
@@ -160,8 +159,9 @@ async def fetch(sha1: str, name: str, progress: Callable[[str], None]) -> Path:
     progress(f"downloading {path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            part = Path(folder, path.name)
+        with ExitStack() as cleanup:
+            part = path.with_name(f".{os.urandom(8).hex()}.part")
+            cleanup.callback(part.unlink, missing_ok=True)
             async with _get(f"archive/{sha1}/{name}") as response, await trio.open_file(part, "wb") as file:
                 # A network's sign-in page would otherwise stay in the cache for good.
                 if response.headers.get("content-type", "").startswith("text/html"):

@@ -92,7 +92,7 @@ else:
             # MCP clients often start a server without DISPLAY, and only the game's own holds its window.
             name = psutil.Process(pid).environ().get("DISPLAY") or os.environ.get("DISPLAY")
             server: Any = display.Display(name or ":")
-        except (psutil.Error, error.DisplayError, OSError):
+        except psutil.Error, error.DisplayError, OSError:
             return None
         with closing(server):
             root = server.screen().root
@@ -109,7 +109,7 @@ else:
                 pixels = window.get_image(0, 0, size.width, size.height, X.ZPixmap, 0xFFFFFFFF)
             except error.BadMatch:
                 raise _hidden("minimised or partly off the screen") from None
-            except (error.BadWindow, error.BadDrawable):
+            except error.BadWindow, error.BadDrawable:
                 raise Failure("window-hidden", "A window closed during the capture.", "Try again.") from None
         if pixels.depth not in (24, 32):
             return None

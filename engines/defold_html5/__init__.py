@@ -7,6 +7,7 @@ from ...bridge.config import GameConfig
 from ...bridge.launch import Launch
 from ...protocol.errors import Failure
 from ..web import Web
+lazy from ..web.page import run_page
 
 
 class DefoldHtml5(Web):
@@ -26,7 +27,6 @@ class DefoldHtml5(Web):
         return [] if (game.root / "game.project").is_file() else super().check(game)
 
     async def run(self, launch: Launch) -> None:
-        from ..web.page import run_page
 
         if problems := super().check(launch.game):
             raise problems[0]

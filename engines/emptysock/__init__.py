@@ -1,10 +1,14 @@
 """EmptySock games: in the IDE's preview, in the user's own tab, or launched as any browser game is."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
-from ...bridge.config import GameConfig
+from ...bridge.config import GameConfig, positive
 from ..web import Web
+lazy from ..web.project import CLIENT, insert_line, read_source, scripts_of, write_client
+lazy from ..web.script import client_script
 
+PORT = 7777
 PACKAGE = "@emptysock/engine"
 # Where a project with no page of its own starts, in the order of looking.
 _ENTRIES = [f"{folder}{stem}.{kind}" for folder in ("src/", "") for stem in ("main", "game") for kind in ("ts", "js")]
@@ -17,9 +21,16 @@ _IS_RELEASE = 'import.meta.env?.PROD || (typeof DEBUG !== "undefined" && !DEBUG)
 class EmptySock(Web):
     name = "emptysock"
     toolset = "emptysock"
-    default_port = 7777
+    default_port = PORT
     precedence = 1
     adapter = Path(__file__).with_name("adapter.js")
+    preview_advice = (
+        "Open the game with its playbridge client installed. If it is not an EmptySock game, start "
+        "playbridge in its folder, or pass --project."
+    )
+
+    def usual_port(self, env: Mapping[str, str]) -> int:
+        return positive(env, "EMPTYSOCK_BRIDGE_PORT", PORT, 65535)
 
     def detect(self, root: Path) -> bool:
         manifest = root / "package.json"
@@ -27,8 +38,6 @@ class EmptySock(Web):
 
     def install(self, game: GameConfig) -> list[str]:
         """An import in the entry module, which hands over the engine; or with no such module, a script tag."""
-        from ..web.project import CLIENT, insert_line, read_source, scripts_of, write_client
-        from ..web.script import client_script
 
         candidates = (game.root / name.lstrip("/") for name in (*scripts_of(game.root), *_ENTRIES))
         modules = (path for path in candidates if path.is_file() and path.name != CLIENT)

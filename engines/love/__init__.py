@@ -12,6 +12,7 @@ import trio
 
 from ...bridge.config import GameConfig
 from ...bridge.launch import Launch
+from ...clients import LUA
 from ...protocol.errors import Failure
 from ...protocol.keys import KEYS
 from ..base import Engine
@@ -59,7 +60,7 @@ def find_love(game: GameConfig) -> str:
 
 def _assemble(client: Path) -> None:
     """Put the adapter and the core in one folder for LÖVE to start. The installed files may be read-only."""
-    for part in (_HERE / "client", _HERE.parent / "lua"):
+    for part in (_HERE / "client", LUA):
         for source in part.rglob("*.lua"):
             target = client / source.relative_to(part)
             target.parent.mkdir(parents=True, exist_ok=True)

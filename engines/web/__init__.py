@@ -6,6 +6,10 @@ from ...bridge.config import GameConfig
 from ...bridge.launch import Launch
 from ...protocol.errors import Failure
 from ..base import Engine
+lazy from .chromium import find_browser
+lazy from .page import run_page
+lazy from .project import PAGE, add_script_tag, keys_mentioned, scripts_of, write_client
+lazy from .script import client_script
 
 
 class Web(Engine):
@@ -18,15 +22,12 @@ class Web(Engine):
         return (root / "index.html").is_file()
 
     async def run(self, launch: Launch) -> None:
-        from .page import run_page
 
         if problems := self.check(launch.game):
             raise problems[0]
         await run_page(launch, launch.game.url or launch.game.root, self.adapter, engine=self.name)
 
     def install(self, game: GameConfig) -> list[str]:
-        from .project import add_script_tag, write_client
-        from .script import client_script
 
         if not (port := game.port or self.default_port):
             return []  # a launch injects the client
@@ -34,8 +35,6 @@ class Web(Engine):
         return write_client(game.root, game.root, script) + add_script_tag(game.root)
 
     def check(self, game: GameConfig) -> list[Failure]:
-        from .chromium import find_browser
-        from .project import PAGE, scripts_of
 
         problems: list[Failure] = []
         try:
@@ -52,7 +51,6 @@ class Web(Engine):
         return problems
 
     def guess_inputs(self, game: GameConfig) -> list[str]:
-        from .project import keys_mentioned
 
         return keys_mentioned(game.root)
 

@@ -11,10 +11,10 @@ from typing import Any
 import trio
 from trio_websocket import wrap_client_stream
 
-from ...bridge.connection import RECEIVE_SIZE, Connection, LineConnection
-from ...bridge.loopback import dial
-from ...bridge.tasks import nursery_without_groups
-from ...bridge.websocket import SocketConnection
+from ...bridge.links.connection import RECEIVE_SIZE, Connection, LineConnection
+from ...bridge.links.handshake import SocketConnection
+from ...bridge.system.loopback import dial
+from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.codec import MAX_MESSAGE, encode
 from ...protocol.errors import Failure
 
@@ -43,7 +43,7 @@ class DevTools:
                 with trio.CancelScope(shield=True):  # half a message would spoil the connection
                     await self._connection.send(encode(message | ({"sessionId": self.session} if self.session else {})))
             answer = await reply.receive()
-        except (Failure, trio.EndOfChannel):
+        except Failure, trio.EndOfChannel:
             raise Failure("browser-closed", "The browser has closed.", "Start the game with game_launch.") from None
         finally:
             del self._replies[number]

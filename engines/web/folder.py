@@ -1,79 +1,54 @@
 """Serves a game's folder to the browser: on loopback, and nothing outside the folder or hidden in it."""
 
-import math
-import socket
-from contextlib import suppress
-from http import HTTPStatus
-from http.server import SimpleHTTPRequestHandler
-from io import BytesIO
+from mimetypes import MimeTypes
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
 
 import trio
+from starlette.responses import FileResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
 
-from ...bridge.files import inside
-from ...bridge.loopback import is_local_host
+from ...bridge.system.files import inside
+from ...bridge.system.http import serve_app
+from ...bridge.system.loopback import HOSTS, port_of
 from ...protocol.errors import Failure
 
+# Python's own table. Windows takes its types from a registry that other programs edit, and browsers insist on some.
+_TYPES = MimeTypes()
 
-class _Files(SimpleHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    # Browsers insist on these types, and Windows takes its own from a registry that other programs edit.
-    extensions_map: ClassVar = {  # pyright: ignore[reportIncompatibleVariableOverride]
-        ".js": "text/javascript",
-        ".mjs": "text/javascript",
-        ".css": "text/css",
-        ".wasm": "application/wasm",
-        ".svg": "image/svg+xml",
-    }
 
-    def send_head(self) -> BytesIO | BinaryIO | None:
-        if not is_local_host(self.headers.get("Host", "")):
-            return self.send_error(HTTPStatus.FORBIDDEN)
-        if not self._is_public():
-            return self.send_error(HTTPStatus.NOT_FOUND)
-        return super().send_head()
+def _public_file(root: Path, asked: Path) -> Path | None:
+    try:
+        # A link may give a hidden file a plain name, or the reverse.
+        real = inside(root, asked)
+        parts = (*asked.relative_to(root).parts, *real.relative_to(root).parts)
+        return real if real.is_file() and not any(part.startswith(".") for part in parts) else None
+    except Failure, OSError, ValueError:
+        return None
 
-    def _is_public(self) -> bool:
-        root = Path(self.directory)
-        try:
-            asked = Path(self.translate_path(self.path))
-            asked = asked / "index.html" if asked.is_dir() else asked
-            # A link may give a hidden file a plain name, or the reverse.
-            real = inside(root, asked)
-            parts = (*asked.relative_to(root).parts, *real.relative_to(root).parts)
-            return real.is_file() and not any(part.startswith(".") for part in parts)
-        except (Failure, OSError, ValueError):
-            return False
 
-    def end_headers(self) -> None:
-        # A restart sees the files as they are now.
-        self.send_header("Cache-Control", "no-store")
-        super().end_headers()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+def _response(root: Path, scope: Scope) -> Response:
+    """Blocks."""
+    if scope["method"] not in ("GET", "HEAD"):
+        return Response(status_code=405)
+    asked = root / scope["path"].lstrip("/")
+    named = asked / "index.html" if asked.is_dir() else asked
+    if not (file := _public_file(root, named)):
+        return Response(status_code=404)
+    if named != asked and not scope["path"].endswith("/"):
+        return RedirectResponse(f"/{asked.relative_to(root).as_posix()}/")
+    kind = _TYPES.guess_file_type(named)[0] or "application/octet-stream"
+    # The type goes with no charset, which would overrule a page's own. A restart sees the files as they are now.
+    return FileResponse(file, headers={"Content-Type": kind, "Cache-Control": "no-store"}, stat_result=file.stat())
 
 
 async def serve_folder(root: Path, task_status: trio.TaskStatus[str]) -> None:
     """Serve until cancelled, and start with the folder's URL."""
-    threads = trio.CapacityLimiter(math.inf)
-    directory = str(root.resolve())
+    real_root = root.resolve()
 
-    def answer(peer: socket.socket) -> None:
-        with suppress(OSError), peer:
-            peer.setblocking(True)
-            _Files(peer, peer.getpeername(), None, directory=directory)  # pyright: ignore[reportArgumentType]
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        response = await trio.to_thread.run_sync(_response, real_root, scope)
+        await response(scope, receive, send)
 
-    async def serve(stream: trio.SocketStream) -> None:
-        try:
-            peer = socket.fromfd(stream.socket.fileno(), socket.AF_INET, socket.SOCK_STREAM)
-            await trio.to_thread.run_sync(answer, peer, abandon_on_cancel=True, limiter=threads)
-        finally:
-            with suppress(OSError):  # wakes a thread that waits for the next request
-                stream.socket.shutdown(socket.SHUT_RDWR)
-
-    listeners = await trio.open_tcp_listeners(0, host="127.0.0.1")
-    task_status.started(f"http://127.0.0.1:{listeners[0].socket.getsockname()[1]}/")
-    await trio.serve_listeners(serve, listeners)
+    listeners = await trio.open_tcp_listeners(0, host=HOSTS[0])
+    task_status.started(f"http://{HOSTS[0]}:{port_of(listeners[0])}/")
+    await serve_app(app, listeners)

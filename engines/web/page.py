@@ -10,7 +10,7 @@ from typing import Any
 import trio
 
 from ...bridge.launch import Launch
-from ...bridge.tasks import nursery_without_groups
+from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.errors import Failure
 from . import chromium
 from .devtools import DevTools, Json

@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ...bridge.files import inside, read_bytes, write_atomic
+from ...bridge.system.files import inside, read_bytes, write_atomic
+from ...clients import JS
 from ...protocol.errors import Failure
 from ...protocol.keys import standard_key
-from .script import CORE
 
 PAGE = "index.html"
 CLIENT = "playbridge.js"
@@ -85,7 +85,7 @@ def keys_mentioned(root: Path) -> list[str]:
 
 def write_client(root: Path, folder: Path, script: str) -> list[str]:
     """Put the client and its types in a folder, never over a file of the user's."""
-    files = {folder / CLIENT: script, folder / "playbridge.d.ts": read_source(CORE / "playbridge.d.ts")}
+    files = {folder / CLIENT: script, folder / "playbridge.d.ts": read_source(JS / "playbridge.d.ts")}
     for path in files:
         if path.exists() and _HEADER.strip() not in read_source(path)[:200]:
             raise Failure("bad-file", f"{path.name} exists, and playbridge did not write it.", "Rename it.")

@@ -1,4 +1,4 @@
-"""Finds the variables that a game keeps in closures and modules. engines/js/variables.js is the page's half.
+"""Finds the variables that a game keeps in closures and modules. clients/js/variables.js is the page's half.
 
 The debugger shows only copies of a function's scopes. For live access, the function is called with a breakpoint on its
 first line. There we make a getter and a setter for each variable, and end the call before any of it has run.
@@ -11,7 +11,7 @@ from typing import Any
 
 import trio
 
-from ...bridge.tasks import nursery_without_groups
+from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.codec import dumps
 from ...protocol.errors import Failure
 from .devtools import DevTools, Json

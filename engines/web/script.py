@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ...clients import JS
 from ...protocol.codec import dumps
 
-CORE = Path(__file__).parent.parent / "js"
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
@@ -34,7 +34,7 @@ def client_script(settings: dict[str, Any], adapter: Path | None = None, *, is_r
 
     An `adapter` module exports `startAdapter`. `is_release` is a JavaScript expression.
     """
-    modules = joined(CORE / "client.js", *filter(None, [adapter]))
+    modules = joined(JS / "client.js", *filter(None, [adapter]))
     start = f"start({{ ...{dumps(settings)}, isRelease: {is_release} }});{' startAdapter();' if adapter else ''}"
     # In a strict block, two modules that declare one name are a syntax error, not a silent override.
     return (

@@ -5,8 +5,8 @@ from typing import Any
 
 import trio
 
-from ...bridge import loopback
-from ...bridge.connection import Closed, LineConnection
+from ...bridge.links.connection import Closed, LineConnection
+from ...bridge.system import loopback
 from ...protocol.codec import decode, encode
 from ...protocol.messages import Played
 from .probe import FOREVER, Breach, Probe, call, check, failure_of, gain, key, require, same, wait

@@ -1,4 +1,4 @@
-"""Checks of steps, their failures, time and chance."""
+"""Checks of steps, their failures, time and random numbers."""
 
 import math
 from typing import Any
@@ -171,9 +171,9 @@ async def failed_conditions(probe: Probe) -> None:
 
 @check("state", "play")
 async def bad_steps(probe: Probe) -> None:
-    for step in ({"op": "dance"}, key("press", "no such key"), call("noSuchCommand")):
-        played = await probe.attempt(wait(1), step)
-        require(failure_of(played, "bad-step", 1).message, "bad-step has no message")
+    for step in ({"op": "dance"}, call("noSuchCommand")):
+        played = await probe.attempt(step, wait(1))
+        require(failure_of(played, "bad-step").message, "bad-step has no message")
         same("updates in a play with a bad step", gain(played, "updates"), 0)
 
 

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 import trio
 
-from ...bridge.connection import Connection
+from ...bridge.links.connection import Connection
+from ...clients.python.paths import resolve
 from ...protocol.codec import dumps, encode, is_list, is_object
+from ...protocol.compiler import compile_steps
 from ...protocol.errors import excerpt
 from ...protocol.messages import Hello, Incoming, LogLine, Looked, Played, Reading, Result, StepFailure, parse
-from ...protocol.paths import resolve
 from ...protocol.steps import MAX_FRAMES
 
 T = TypeVar("T")
@@ -52,7 +53,7 @@ def failure_of(played: Played, code: str, step: int = 0) -> StepFailure:
     if not played.failure:
         raise Breach(f"expected the failure {code}, but every step passed")
     same("the failure's code and step", [played.failure.code, played.failure.step], [code, step])
-    same("the number of finished steps", len(played.steps), 0 if code == "bad-step" else step)
+    same("the number of finished steps", len(played.steps), step)
     return played.failure
 
 
@@ -142,6 +143,8 @@ class Probe:
 
     async def submit(self, kind: str, **fields: Any) -> str:
         """Send a query without waiting for its reply."""
+        if "steps" in fields:
+            fields["steps"] = compile_steps(fields["steps"], self.hello)
         self._unanswered.append(query_id := next(self._ids))
         await self.send({"id": query_id, "query": {"kind": kind, **fields}})
         return query_id

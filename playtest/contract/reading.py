@@ -4,6 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
+lazy from PIL import Image
+
 from ...protocol import snapshot
 from ...protocol.codec import decode, is_list
 from ...protocol.messages import VERSION, Looked, Played, Screen, Screenshot
@@ -117,7 +119,6 @@ async def screen(probe: Probe) -> None:
 
 @check("screenshot")
 async def screenshot(probe: Probe) -> None:
-    from PIL import Image
 
     with Image.open(io.BytesIO((await probe.ask("screenshot", Screenshot)).image), formats=("PNG", "JPEG")) as image:
         image.load()

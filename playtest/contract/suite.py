@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import trio
 
-from ...bridge import loopback
-from ...bridge.connection import Connection, LineConnection
-from ...bridge.links import WebSocketLink
-from ...bridge.tasks import nursery_without_groups
+from ...bridge.links.connection import Connection, LineConnection
+from ...bridge.links.websocket import WebSocketLink
+from ...bridge.system import loopback
+from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.errors import Failure, suggest
 from . import linking, playing, reading
 from .probe import Breach, Check, Probe, wait
@@ -44,10 +44,10 @@ async def run_contract(
     It waits `patience` seconds for the game to greet. `listen=0` takes any port, and reports it through `task_status`.
     """
     if (dial is None) == (listen is None):
-        raise Failure("bad-arguments", "The suite needs one port.", "Give either dial or listen.")
+        raise Failure("bad-argument", "The suite needs one port.", "Give either dial or listen.")
     for name in only:
         if name not in CHECKS:
-            raise Failure("bad-arguments", f"There is no check {name!r}.", suggest(name, CHECKS))
+            raise Failure("bad-argument", f"There is no check {name!r}.", suggest(name, CHECKS))
     outcomes: list[Outcome] = []
     async with nursery_without_groups() as nursery:
         probe = _dialling(dial) if dial is not None else await _listening(nursery, listen or 0, origins)

@@ -10,16 +10,16 @@ from pathlib import Path
 import trio
 from msgspec import Struct
 
-from ...bridge.claims import Claim, key_of
-from ...bridge.files import inside
 from ...bridge.game import BUDGET
+from ...bridge.sharing.claims import Claim, key_of
+from ...bridge.system.files import inside
 from ...protocol.errors import Failure
 from ...protocol.steps import Step
 from .. import file
 from ..file import Playtest
 from ..replay import Progress, replay
 from .faults import Fault, Kind, fault_of, unreached
-from .rig import Rig
+from .sandbox import Sandbox
 from .shrink import Shrinker, frames_of, with_frames
 
 # A fault that strikes one run in two gets through so many runs once in a thousand times.
@@ -46,7 +46,7 @@ class Finding(Struct, omit_defaults=True):
 class Case:
     """One fault, on its way to becoming a finding."""
 
-    rig: Rig
+    sandbox: Sandbox
     fault: Fault
     invariants: Sequence[str]
     goal: str | None
@@ -58,7 +58,7 @@ class Case:
         """The finding, saved as a playtest; `None` if it does not repeat. Shrinking may take `seconds`."""
         self.progress(f"confirming: {self.fault.message}")
         # Of explorations that run side by side and meet one fault, the first saves it and the others find it saved.
-        claim = Claim(self.rig.games.home, key_of("finding", self.rig.games.project.folder, self._name))
+        claim = Claim(self.sandbox.games.home, key_of("finding", self.sandbox.games.project.folder, self._name))
         while not claim.acquire():
             await trio.sleep(0.1)
         try:
@@ -88,7 +88,7 @@ class Case:
 
     @property
     def _name(self) -> str:
-        digest = hashlib.sha256(f"{self.rig.config.name} {self.fault.identity}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{self.sandbox.config.name} {self.fault.identity}".encode()).hexdigest()
         return f"{self.fault.kind}-{digest[:6]}"
 
     @property
@@ -99,7 +99,7 @@ class Case:
         """A free name for the playtest; or one that has this fault already, with what it holds."""
         for number in count(1):
             name = file.path_for(self._name + (f"-{number}" if number > 1 else ""))
-            if not (path := inside(self.rig.games.project.folder, name)).exists():
+            if not (path := inside(self.sandbox.games.project.folder, name)).exists():
                 return name, path, None
             try:
                 old = await trio.to_thread.run_sync(file.load, path, name)
@@ -110,7 +110,7 @@ class Case:
         raise AssertionError
 
     async def _shows_it(self, playtest: Playtest) -> bool:
-        run = await replay(self.rig.games, playtest, build=False)
+        run = await replay(self.sandbox.games, playtest, build=False)
         self._frame = run.frame or 0
         if self.fault.kind == "goal":
             return not run.failure and playtest.steps[-1:] == [Step(expect=self.goal)]
@@ -123,18 +123,18 @@ class Case:
 
     async def _afresh(self, steps: list[Step], silence: float | None = None) -> list[Step] | None:
         """As much of the steps as a newly launched game takes to show the fault, if it does."""
-        rig, conditions = self.rig, self._conditions
-        playtest = Playtest(game=rig.config.name, seed=rig.seed, invariants=conditions, steps=steps)
-        run = await replay(rig.games, playtest, build=False, silence=silence or rig.silence)
+        sandbox, conditions = self.sandbox, self._conditions
+        playtest = Playtest(game=sandbox.config.name, seed=sandbox.seed, invariants=conditions, steps=steps)
+        run = await replay(sandbox.games, playtest, build=False, silence=silence or sandbox.silence)
         if not run.fault or not self._is_it(fault_of(run.fault, conditions, self.goal)):
             return None
         self._frame = run.frame or 0
         return _as_far_as(steps, run.fault.step, (run.frame or 0) - (run.moments[-2].frame or 0))
 
     async def _again(self, steps: list[Step], silence: float | None = None) -> list[Step] | None:
-        """As `_afresh`, but in the rig's game, which is much faster."""
-        await self.rig.reset()
-        played = await self.rig.play(steps or [Step(wait=0)], self._conditions, silence=silence)
+        """As `_afresh`, but in the sandbox's game, which is much faster."""
+        await self.sandbox.reset()
+        played = await self.sandbox.play(steps or [Step(wait=0)], self._conditions, silence=silence)
         if not played.failure or fault_of(played.failure, self._conditions, self.goal) != self.fault:
             return None
         if played.frame is None:
@@ -157,8 +157,8 @@ class Case:
     async def _save(self, path: Path, name: str, steps: list[Step], *, minimal: bool, replace: bool) -> Playtest:
         playtest = Playtest(
             note=f"Found by exploring: {self.fault.message}.{'' if minimal else _UNSHRUNK}",
-            game=self.rig.config.name,
-            seed=self.rig.seed,
+            game=self.sandbox.config.name,
+            seed=self.sandbox.seed,
             invariants=list(self.invariants),
             steps=await self._with_goal(steps) if self.fault.kind == "goal" else steps,
         )
@@ -169,8 +169,8 @@ class Case:
     async def _with_goal(self, steps: list[Step]) -> list[Step]:
         """Steps that end by checking the goal. One that holds only while a key is down needs the key left down."""
         check = Step(expect=self.goal)
-        await self.rig.reset()
-        if not steps or not (await self.rig.play([*steps, check], self.invariants)).failure:
+        await self.sandbox.reset()
+        if not steps or not (await self.sandbox.play([*steps, check], self.invariants)).failure:
             return [*steps, check]
         *rest, last = steps
         key = last.hold or last.press

@@ -21,13 +21,13 @@ _ROUTE_CELLS = 1500
 class Trail:
     """The moves from launch to some state."""
 
-    before: "Trail | None" = None
+    before: Trail | None = None
     move: Move | None = None
     cost: int = 0
     # Equal marks suggest that the moves between them went in a circle.
     mark: int = 0
 
-    def unwound(self) -> "list[Trail]":
+    def unwound(self) -> list[Trail]:
         trails, trail = list[Trail](), self
         while trail.before:
             trails.append(trail)
@@ -53,7 +53,7 @@ class Spot:
 
 @dataclass(eq=False, slots=True)
 class Edge:
-    to: "Cell"
+    to: Cell
     hits: int
     tries: int
 
@@ -150,7 +150,7 @@ class Map:
         drawn = random.choices(self.frontier(everything) or self.order, k=5)
         return sorted(drawn, key=lambda cell: cell.visits + 10 * cell.chosen)
 
-    def take(self, cell: Cell) -> "tuple[Map, Cell]":
+    def take(self, cell: Cell) -> tuple[Map, Cell]:
         cell.chosen += 1
         self.misses += 1
         return self, cell

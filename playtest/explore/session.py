@@ -11,21 +11,23 @@ from msgspec import Struct
 from ...bridge.config import GameConfig
 from ...bridge.game import BUDGET
 from ...engines.base import engine_named
-from ...engines.catalog import MAX_SEED, Games
 from ...protocol.codec import dumps
+from ...protocol.compiler import capabilities_for, unknown_name
 from ...protocol.conditions import parse_condition
 from ...protocol.errors import Failure, excerpt
 from ...protocol.keys import standard_key
 from ...protocol.paths import format_path
 from ...protocol.steps import Step
-from ..outcome import explain
-from ..pictures import picture_size
 from ..replay import Progress, quiet
+from ..session.driver import to_wire
+from ..session.games import MAX_SEED, Games
+from ..session.outcome import explain
+from ..session.pictures import picture_size
 from .faults import Fault, Kind, fault_of, unreached
 from .findings import Case, Finding
 from .moves import COMMON_KEYS, Moves
-from .rig import Rig, open_rig
-from .search import Mishap, Search
+from .sandbox import Sandbox, open_sandbox
+from .search import RunFailed, Search
 
 SECONDS = 20.0
 MAX_SECONDS = 86_400
@@ -93,8 +95,8 @@ async def explore(
         parse_condition(text)
     _check_actions(actions)
     seed = random.randint(0, MAX_SEED) if seed is None else seed
-    async with open_rig(games, config, seed, progress) as rig:
-        session = _Session(rig, list(invariants), goal, progress, found)
+    async with open_sandbox(games, config, seed, progress) as sandbox:
+        session = _Session(sandbox, list(invariants), goal, progress, found)
         await session.prepare(actions)
         try:
             await session.run(seconds, stop_after)
@@ -124,14 +126,14 @@ def _check_actions(actions: Sequence[str | Step]) -> None:
             if isinstance(action, Step) and action.to_wire()["op"] in ("expect", "until"):
                 raise Failure("bad-step", "a condition is no action", "Give it as an invariant or the goal.")
         except Failure as failure:
-            raise Failure(failure.code, f"actions[{index}]: {failure.message}.", failure.hint, sent="never") from None
+            raise failure.at(f"actions[{index}]", sent="never") from None
 
 
-async def default_keys(rig: Rig) -> list[str]:
+async def default_keys(sandbox: Sandbox) -> list[str]:
     """The game's own inputs; else the keys that its files mention; else the usual ones."""
-    if rig.hello.inputs or not rig.can("keys"):
-        return list(rig.hello.inputs[:MAX_ACTIONS])
-    guessed = await trio.to_thread.run_sync(engine_named(rig.config.engine).guess_inputs, rig.config)
+    if sandbox.hello.inputs or not sandbox.can("keys"):
+        return list(sandbox.hello.inputs[:MAX_ACTIONS])
+    guessed = await trio.to_thread.run_sync(engine_named(sandbox.config.engine).guess_inputs, sandbox.config)
     return guessed[:_GUESSED_KEYS] or list(COMMON_KEYS)
 
 
@@ -140,14 +142,16 @@ class _Session:
 
     def __init__(
         self,
-        rig: Rig,
+        sandbox: Sandbox,
         invariants: list[str],
         goal: str | None,
         progress: Progress,
         found: Callable[[Finding], None] | None,
     ) -> None:
-        self.result = Exploration([], rig.config.name, rig.seed, Coverage(), goal_reached=False if goal else None)
-        self._rig = rig
+        self.result = Exploration(
+            [], sandbox.config.name, sandbox.seed, Coverage(), goal_reached=False if goal else None
+        )
+        self._sandbox = sandbox
         self._invariants = invariants
         self._goal = goal
         self._progress = progress
@@ -157,72 +161,70 @@ class _Session:
         self._shrinking_left = SHRINKING_SECONDS
 
     async def prepare(self, given: Sequence[str | Step]) -> None:
-        rig, hello = self._rig, self._rig.hello
+        sandbox, hello = self._sandbox, self._sandbox.hello
         named = [
             each if not isinstance(each, str) or each in hello.inputs else standard_key(each) or each for each in given
         ]
-        actions = named or await default_keys(rig)
-        size = picture_size(hello.size) if hello.size and rig.can("pointer") and not given else None
+        actions = named or await default_keys(sandbox)
+        size = picture_size(hello.size) if hello.size and sandbox.can("pointer") and not given else None
         if not actions and not size:
-            raise Failure("no-actions", f"{rig.config.name} names no inputs, and takes no keys.", "Give `actions`.")
+            raise Failure("no-actions", f"{sandbox.config.name} names no inputs, and takes no keys.", "Give `actions`.")
         conditions = [*self._invariants, *([unreached(self._goal)] if self._goal else [])]
         await self._try_out([Step(press=each) if isinstance(each, str) else each for each in actions], conditions)
-        chance = random.Random(rig.seed)
-        self.search = Search(rig, Moves(actions, size, chance), conditions, chance)
+        rng = random.Random(sandbox.seed)
+        self.search = Search(sandbox, Moves(actions, size, rng), conditions, rng)
         await self.search.begin()
         shown = [each if isinstance(each, str) else dumps(each) for each in actions]
         self.result.covered.actions = shown + ["click"] * bool(size)
 
     async def _try_out(self, steps: list[Step], conditions: list[str]) -> None:
-        """Refuse a misspelt key, command or path now. A client checks all names before it runs any step."""
-        rig = self._rig
-        stop = Step(expect="false")
-        if (
-            rig.can("state")
-            and (failure := (await rig.play([stop, *steps], ())).failure)
-            and failure.code == "bad-step"
-        ):
-            failure.step -= 1
-            raise _renamed(explain(failure, steps, rig.hello), "steps[", "actions[")
+        """Refuse a misspelt key, command or path now."""
+        sandbox = self._sandbox
+        if steps:  # fails if the game lacks a step's capability
+            async with sandbox.driver() as driver:
+                await driver.need(*capabilities_for(to_wire(steps)))
+        if failure := unknown_name(to_wire(steps), sandbox.hello):
+            raise explain(failure, steps, sandbox.hello, where=f"actions[{failure.step}] {dumps(steps[failure.step])}")
         for text in conditions:
-            await rig.reset()
-            failure = (await rig.play([Step(wait=1)], [text])).failure
+            await sandbox.reset()
+            failure = (await sandbox.play([Step(wait=1)], [text])).failure
             goal = self._goal if self._goal and text == unreached(self._goal) else None
             broken = failure and failure.code == "invariant-broken" and not goal
             if failure and (broken or failure.code in ("no-path", "bad-type")):
-                refusal = explain(failure, [], rig.hello, [goal or text], goal=bool(goal))
+                refusal = explain(failure, [], sandbox.hello, [goal or text], goal=bool(goal), where="At launch")
                 if broken:
                     refusal.hint = "No run can get past it. For what appears later, write: not exists(path) or …"
-                raise _renamed(refusal, "After the steps", "At launch")
-        await rig.reset()
+                raise refusal
+        await sandbox.reset()
 
     async def run(self, seconds: float, stop_after: int) -> None:
-        rig, covered, findings = self._rig, self.result.covered, self.result.findings
+        sandbox, covered, findings = self._sandbox, self.result.covered, self.result.findings
         self._shrinking_left = max(SHRINKING_SECONDS, seconds)
         while covered.seconds < seconds and len(findings) < stop_after:
-            began, frames, runs, mishap = trio.current_time(), rig.frames, rig.runs, None
-            # The stint is told when to stop. It is cut off only once a hang has had the time to show.
+            began, frames, runs, failed = trio.current_time(), sandbox.frames, sandbox.runs, None
+            # The round is told when to stop. It is cut off only once a hang has had the time to show.
             deadline = began + seconds - covered.seconds
-            with trio.move_on_at(deadline + rig.silence + 0.5):
+            with trio.move_on_at(deadline + sandbox.silence + 0.5):
                 try:
-                    await self.search.stint(deadline)
-                except Mishap as caught:
-                    mishap = caught
+                    await self.search.run_round(deadline)
+                except RunFailed as caught:
+                    failed = caught
             covered.seconds += trio.current_time() - began
-            covered.frames += rig.frames - frames
-            covered.runs += rig.runs - runs
-            counts = f"{self.search.atlas.states:,} states, {covered.frames:,} frames, {len(findings)} found"
+            covered.frames += sandbox.frames - frames
+            covered.runs += sandbox.runs - runs
+            counts = f"{self.search.archive.states:,} states, {covered.frames:,} frames, {len(findings)} found"
             self._progress(f"exploring, {covered.seconds:.0f} of {seconds:g} s: {counts}")
-            if mishap:
-                await self._look_into(mishap)
+            if failed:
+                await self._look_into(failed)
         await self._sum_up()
 
-    async def _look_into(self, mishap: Mishap) -> None:
-        rig, search = self._rig, self.search
-        if not (fault := fault_of(mishap.fault, search.invariants, self._goal)):
-            if mishap.fault.code not in ("game-quit", "link-lost"):
-                why = str(explain(mishap.fault, [], rig.hello, search.invariants))
-                self._note(why.replace("After the steps", "Some runs ended early", 1))
+    async def _look_into(self, failed: RunFailed) -> None:
+        sandbox, search = self._sandbox, self.search
+        if not (fault := fault_of(failed.fault, search.invariants, self._goal)):
+            if failed.fault.code not in ("game-quit", "link-lost"):
+                self._note(
+                    str(explain(failed.fault, [], sandbox.hello, search.invariants, where="Some runs ended early"))
+                )
             return
         if fault in self._settled:
             return
@@ -231,13 +233,13 @@ class _Session:
             return
         began = trio.current_time()
         search.interrupt()
-        case = Case(rig, fault, self._invariants, self._goal, self._progress)
-        finding = await case.pursue(mishap.steps, mishap.marks, max(0, self._shrinking_left))
+        case = Case(sandbox, fault, self._invariants, self._goal, self._progress)
+        finding = await case.pursue(failed.steps, failed.marks, max(0, self._shrinking_left))
         self._shrinking_left -= trio.current_time() - began
         if not finding:
-            if fault.kind == "hang" and rig.silence < BUDGET:
-                self._note(f"A frame took over {rig.silence:g} s, but the game went on when that was tried again.")
-                rig.silence = BUDGET
+            if fault.kind == "hang" and sandbox.silence < BUDGET:
+                self._note(f"A frame took over {sandbox.silence:g} s, but the game went on when that was tried again.")
+                sandbox.silence = BUDGET
             else:
                 self._unconfirmed[fault] += 1
             return
@@ -251,15 +253,15 @@ class _Session:
             self._found(finding)
 
     async def _sum_up(self) -> None:
-        result, atlas = self.result, self.search.atlas
-        await atlas.review(random.Random(0), redraw=False)
+        result, archive = self.result, self.search.archive
+        await archive.review(random.Random(0), redraw=False)
         result.covered.seconds = round(result.covered.seconds, 1)
-        result.covered.states = atlas.states
-        result.covered.varied = atlas.varied()[:_SHOWN_PATHS]
+        result.covered.states = archive.states
+        result.covered.varied = archive.varied()[:_SHOWN_PATHS]
         result.flaky = [Flaky(each.kind, each.message, seen) for each, seen in self._unconfirmed.items()][:MAX_FINDINGS]
-        if not result.findings and (unseen := self.search.senses.never_seen):
+        if not result.findings and (unseen := self.search.observer.never_seen):
             self._note(f"No run had {', '.join(map(format_path, unseen))}, so nothing about that was checked.")
-        if not self._rig.exact:
+        if not self._sandbox.exact:
             self._note("The game's runs are not exact, so a finding may not repeat.")
         if not result.covered.varied and not result.findings:
             self._note("No action changed anything that can be seen. Give `actions`, or expose more of the state.")
@@ -267,8 +269,3 @@ class _Session:
     def _note(self, text: str) -> None:
         if text not in self.result.notes and len(self.result.notes) < 5:
             self.result.notes.append(text)
-
-
-def _renamed(failure: Failure, old: str, new: str) -> Failure:
-    values = {key: each for key, each in failure.details.items() if key == "values"}
-    return Failure(failure.code, failure.message.replace(old, new, 1), failure.hint, **values)

@@ -9,7 +9,7 @@ from string import Template
 
 import msgspec
 
-from .story import Story
+from .story import Report
 
 # How a report is told from a page that must not be overwritten.
 GENERATOR = b'<meta name="generator" content="playbridge">'
@@ -23,7 +23,7 @@ def _source(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def render(story: Story) -> bytes:
+def render(story: Report) -> bytes:
     style, script = _asset("page.css"), _asset("page.js")
     policy = f"default-src 'none'; img-src data:; style-src {_source(style)}; script-src {_source(script)}"
     page = Template(_asset("page.html")).substitute(

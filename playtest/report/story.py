@@ -13,7 +13,6 @@ from msgspec import Struct
 from ...bridge.config import GameConfig
 from ...bridge.logs import MAX_LINE
 from ...engines.base import engine_named
-from ...engines.catalog import Games
 from ...protocol.codec import dumps, is_object
 from ...protocol.conditions import parse_condition, paths_in
 from ...protocol.diff import ABSENT, diff
@@ -23,11 +22,12 @@ from ...protocol.paths import Path, format_path
 from ...protocol.snapshot import is_partial, snapshot
 from ...protocol.steps import Step
 from ..checkpoints import LENGTH, Facts, facts_of, parse_fact
-from ..driver import Driver
 from ..file import Playtest
 from ..replay import Progress, Run, game_of, quiet, replay
-from .album import Album, Shot
+from ..session.driver import Driver
+from ..session.games import Games
 from .numbers import MAX_PLOTS, Numbers, Plot
+from .shots import Shot, Shots
 
 MAX_SCENES = 1000
 # Of a longer run, so many at the end are all shown, since that is where a failure has its cause.
@@ -64,7 +64,7 @@ class Scene(Struct, omit_defaults=True):
     shot: Shot | None = None
 
 
-class Story(Struct, kw_only=True):
+class Report(Struct, kw_only=True):
     name: str
     note: str
     game: str
@@ -81,14 +81,14 @@ class Story(Struct, kw_only=True):
     output: list[str]
 
 
-async def witness(
+async def build_report(
     games: Games, playtest: Playtest, name: str, plots: Sequence[str] = (), progress: Progress = quiet
-) -> Story:
+) -> Report:
     """Replay a playtest in a fresh game. `plots` are paths, or `len(PATH)`."""
     asked = [*dict.fromkeys(map(parse_fact, plots))]
     if len(asked) > MAX_PLOTS:
         raise Failure("too-large", f"There are {len(asked)} plots; the limit is {MAX_PLOTS}.", "Ask for fewer.")
-    watcher = _Witness(await game_of(games, playtest), playtest, asked)
+    watcher = _Builder(await game_of(games, playtest), playtest, asked)
     run = await replay(games, playtest, observer=watcher.observe, progress=progress)
     progress("writing the page")
     return await trio.to_thread.run_sync(watcher.story, name, run)
@@ -115,7 +115,7 @@ def _caption(step: Step | None) -> tuple[str, str]:
     return op, excerpt(detail, 160)
 
 
-class _Witness:
+class _Builder:
     def __init__(self, config: GameConfig, playtest: Playtest, asked: list[Path]) -> None:
         self._playtest, self._asked = playtest, asked
         conditions = dict.fromkeys([*playtest.invariants, *(step.expect or step.until for step in playtest.steps)])
@@ -123,7 +123,7 @@ class _Witness:
         # Read by themselves, since a large state may not fit in a snapshot of its root.
         self._singled = [*(path[:-1] if path[-1:] == (LENGTH,) else path for path in asked), *named[:MAX_PLOTS]]
         self._numbers = Numbers([*asked, *_both_ways(named[:MAX_PLOTS])])
-        self._album = Album(engine_named(config.engine))
+        self._shots = Shots(engine_named(config.engine))
         self._scenes: list[Scene] = []
         self._state: Any = {}
 
@@ -135,7 +135,7 @@ class _Witness:
         scene.logs, scene.more_logs = moment.logs[-_SCENE_ROWS:], max(0, len(moment.logs) - _SCENE_ROWS)
         self._scenes.append(scene)
         if driver:
-            await self._album.take(index, driver, last=bool(run.failure) or index >= len(steps))
+            await self._shots.take(index, driver, last=bool(run.failure) or index >= len(steps))
             with suppress(Failure):  # whether the game still works is for the replay to judge
                 await self._read(index, driver)
 
@@ -155,11 +155,11 @@ class _Witness:
         scene.more_changes = len(changes) - len(shallowest)
         scene.state, self._state = "partial" if is_partial(root.value) else "", root.value
 
-    def story(self, name: str, run: Run) -> Story:
+    def story(self, name: str, run: Run) -> Report:
         """Blocks."""
-        playtest, (shots, pictures) = self._playtest, self._album.develop()
+        playtest, (shots, pictures) = self._playtest, self._shots.develop()
         count = len(self._scenes)
-        # A power of two, like the album's, so that each scene with a picture is among those shown.
+        # A power of two, like the shots's, so that each scene with a picture is among those shown.
         stride = 1 << ((count - 1) // (MAX_SCENES - LAST_SCENES)).bit_length() if count > MAX_SCENES else 1
         shown = [index for index in range(count) if index % stride == 0 or index >= count - LAST_SCENES]
         for before, index in zip([-1, *shown], shown, strict=False):
@@ -171,7 +171,7 @@ class _Witness:
             with suppress(Failure):  # a game's key may be too long for a path
                 involved.append(parse_fact(run.failure.details["path"]))
         readings = [None if self._scenes[index].state == "unread" else index for index in shown]
-        return Story(
+        return Report(
             name=name,
             note=excerpt(playtest.note, 1000),
             game=run.game,

@@ -10,8 +10,8 @@ import trio.testing
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
-from playbridge.bridge.connection import Closed
 from playbridge.bridge.game import Request
+from playbridge.bridge.links.connection import Closed
 from playbridge.bridge.supervisor import Supervisor
 from playbridge.protocol.errors import Failure
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import trio
 from playbridge.bridge.config import GameConfig
 from playbridge.bridge.logs import Output
-from playbridge.bridge.loopback import is_listening
-from playbridge.bridge.process import run_command
+from playbridge.bridge.system.loopback import is_listening
+from playbridge.bridge.system.process import run_command
+from playbridge.bridge.system.tasks import ungrouped
 from playbridge.engines.defold import ENGINE
-from support import ungrouped
 
 STAND_IN = Path(__file__).with_name("stand_in")
 CONTRACT = Path(__file__).with_name("contract")

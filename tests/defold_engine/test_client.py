@@ -7,7 +7,7 @@ import pytest
 import trio
 from defold_engine.rig import CONTRACT, EXAMPLE, copy_project, printed, running
 from PIL import Image
-from playbridge.bridge import loopback
+from playbridge.bridge.system import loopback
 from playbridge.playtest.contract import assert_contract
 from support import connect, write_config
 

@@ -5,8 +5,8 @@ import subprocess
 
 import trio
 from defold_engine.rig import CONTRACT, STAND_IN, copy_project, running
-from playbridge.bridge import loopback
-from playbridge.bridge.connection import LineConnection
+from playbridge.bridge.links.connection import LineConnection
+from playbridge.bridge.system import loopback
 from playbridge.engines.base import detect
 from support import need_program
 

@@ -5,7 +5,7 @@ import pytest
 from defold_engine.rig import EXAMPLE, copy_project, game_in
 from playbridge.engines.base import engine_named
 from playbridge.engines.defold import ENGINE
-from playbridge.engines.project import Project
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.errors import Failure
 from support import PLAYBRIDGE
 

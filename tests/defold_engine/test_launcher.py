@@ -6,10 +6,10 @@ import pytest
 import trio
 from defold_engine.rig import EXAMPLE, SHA1, STAND_IN, copy_project, game_in, write_program
 from playbridge.bridge.logs import Output
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.engines.defold import ENGINE, toolchain
 from playbridge.engines.defold.launcher import build_failure
-from playbridge.playtest.driver import drive
+from playbridge.playtest.session.driver import drive
 from playbridge.protocol.errors import Failure
 from playbridge.protocol.messages import Watch
 from playbridge.protocol.steps import Step

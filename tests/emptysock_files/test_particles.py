@@ -1,7 +1,7 @@
 from contextlib import asynccontextmanager
 
 import pytest
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import World, websocket_game
 from playbridge.fakes.faults import canned
 

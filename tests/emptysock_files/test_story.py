@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from playbridge.tools.reply import MAX_REPLY
+from playbridge.tools.server.reply import MAX_REPLY
 
 SWITCH = {"kind": "switch", "index": 1, "equals": True}
 

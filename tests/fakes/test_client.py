@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 from playbridge.fakes import ContractGame, Roguelike
-from playbridge.fakes.client import Client
+from playbridge.fakes.client import client_for
+from playbridge.protocol.compiler import to_primitives
 
 
 class Peer:
@@ -21,17 +22,17 @@ class Peer:
         pass
 
     def play(self, query_id, *steps):
-        self.client.receive(self, {"id": query_id, "query": {"kind": "play", "steps": list(steps)}})
+        self.client.receive(self, {"id": query_id, "query": {"kind": "play", "steps": [*map(to_primitives, steps)]}})
 
 
 def test_a_game_that_quits_on_a_key_still_answers():
-    peer = Peer(Client(Roguelike(), paused=True))
+    peer = Peer(client_for(Roguelike(), paused=True))
     peer.play("1", {"op": "down", "key": "down"}, {"op": "press", "key": "return"})
     assert peer.results["1"]["data"]["failure"] == {"step": 1, "code": "game-quit"}
 
 
 def test_a_game_that_does_not_poll_needs_no_frame_between_presses():
-    peer = Peer(Client(Roguelike(), paused=True))
+    peer = Peer(client_for(Roguelike(), paused=True))
     peer.play("1", *[{"op": "press", "key": "space"}] * 3)
     while peer.client.busy:
         peer.client.rush()
@@ -39,7 +40,7 @@ def test_a_game_that_does_not_poll_needs_no_frame_between_presses():
 
 
 def test_a_lost_connection_takes_its_requests_with_it_and_leaves_the_others():
-    client = Client(ContractGame(), paused=True)
+    client = client_for(ContractGame(), paused=True)
     lost, kept = Peer(client), Peer(client)
     lost.play("1", {"op": "hold", "key": "left", "frames": 100})
     lost.play("2", {"op": "call", "name": "store", "args": {"value": 1}})
@@ -48,15 +49,19 @@ def test_a_lost_connection_takes_its_requests_with_it_and_leaves_the_others():
     assert kept.results == {}
     client.forget(lost)
     assert "failure" not in kept.results["1"]["data"]
-    assert (client.game.state["contract"]["stored"], client.game.held, client.paused) == (0, set(), True)
+    assert (client.adapter.game.state["contract"]["stored"], client.adapter.game.held, client.paused) == (
+        0,
+        set(),
+        True,
+    )
 
 
-def test_malformed_steps_are_refused_before_any_runs():
-    peer = Peer(Client(Roguelike()))
-    for step in ({"op": "wait"}, {"op": "wait", "frames": -1}, {"op": "click", "x": 1, "y": 1}, {}):
-        peer.play("1", {"op": "call", "name": "start"}, step)
+def test_a_malformed_primitive_is_not_blamed_on_the_game():
+    peer = Peer(client_for(Roguelike()))
+    for step in ({"op": "wait"}, {"op": "move", "x": 1}, {"op": "fly"}, {"op": "call", "name": "fly"}):
+        peer.play("1", step, {"op": "call", "name": "start"})
         assert peer.results["1"]["data"]["failure"]["code"] == "bad-step"
-    assert peer.client.game.state["mode"] == "title"
+    assert peer.client.adapter.state["mode"] == "title"
 
 
 async def test_the_manuals_offline_test_passes():

@@ -6,13 +6,14 @@ from functools import partial
 
 import pytest
 import trio
-from playbridge.bridge.loopback import free_port
-from playbridge.fakes import ContractGame, Roguelike, World, client, faults, play, tcp_game, websocket_game
-from playbridge.fakes.game import Log
+from playbridge.bridge.system.loopback import free_port
+from playbridge.clients.python import client, conditions, play
+from playbridge.clients.python.input import Input
+from playbridge.clients.python.logs import Log
+from playbridge.clients.python.snapshot import read
+from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
 from playbridge.playtest.contract import CHECKS, assert_contract, linking, run_contract
-from playbridge.protocol import evaluate
 from playbridge.protocol.errors import Failure
-from playbridge.protocol.snapshot import read
 
 
 def having(outcomes, status):
@@ -65,30 +66,29 @@ def frames_without_invariants(self, count):
     yield from [None] * count
 
 
-def reading_draws_a_number(real, self, game):
-    if self.paths == [()]:
-        game.random.random()
-    return real(self, game)
+def reading_draws_a_number(real, self):
+    self.random.random()
+    return real(self)
 
 
 MISTAKES = {
-    "hold": wrapped(play.Play, "_hold", lambda real, self, name, frames, **kw: real(self, name, frames + 1, **kw)),
+    "hold": wrapped(play.Play, "_frames", lambda real, self, count: real(self, count + (count > 5))),
     "press": (ContractGame, "polls", False),
-    "down_and_up": (play.Controls, "up", nothing),
+    "down_and_up": wrapped(Input, "change", lambda real, self, name, down: down and real(self, name, down)),
     "invariants": (play.Play, "_frames", frames_without_invariants),
-    "vectors": (evaluate, "_equal", lambda left, right: left == right),
+    "vectors": (conditions, "_equal", lambda left, right: left == right),
     "snapshot_bounds": (play, "read", lambda state, path, limit, width: read(state, path, limit + 1, width)),
     "missing_paths": (play, "read", lambda state, path, limit, width: read(state, path[:3], limit, width)),
-    "bad_steps": wrapped(play.Play, "_problem", lambda real, self, step, raw: None),
-    "cancel": (play.Controls, "release_all", nothing),
+    "bad_steps": (play.Play, "_primitive", lambda self, given: iter(())),
+    "cancel": (Input, "release_all", nothing),
     "link_drop": (client.Client, "forget", nothing),
     "logs": (Log, "add", nothing),
     "log_flood": wrapped(Log, "take", lambda real, self: real(self) | {"dropped": 0}),
-    "seed": wrapped(play.Watch, "read", reading_draws_a_number),
+    "seed": wrapped(ContractGame, "screen", reading_draws_a_number),
     "restart": wrapped(ContractGame, "restart", lambda real, self, seed: real(self, 0)),
     "text": (ContractGame, "text", lambda self, character: ContractGame.store(self, character)),
     "screenshot": (ContractGame, "screenshot", lambda self: b"GIF89a"),
-    "crash": wrapped(ContractGame, "print", lambda real, self, text, level="": real(self, text, "error")),
+    "crash": wrapped(Log, "add", lambda real, self, text, level, frame: real(self, text, "error", frame)),
     "exit_on_quit": (ContractGame, "quit", nothing),
 }
 
@@ -122,8 +122,8 @@ async def test_the_suite_says_why_it_cannot_run():
             ({"dial": fake.port}, "no-greeting"),
             ({"listen": fake.port}, "port-taken"),
             ({"listen": 0, "patience": 0.01}, "no-live-instance"),
-            ({"dial": fake.port, "only": ["hodl"]}, "bad-arguments"),
-            ({}, "bad-arguments"),
+            ({"dial": fake.port, "only": ["hodl"]}, "bad-argument"),
+            ({}, "bad-argument"),
         ]:
             with pytest.raises(Failure) as caught:
                 await run_contract(**options)

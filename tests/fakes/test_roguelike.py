@@ -12,9 +12,9 @@ def press(game, keys):
 
 def wander(game, presses):
     """Press keys blindly, and start again after a quit."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     for _ in range(presses):
-        yield game.key_down(chance.choice(game.inputs))
+        yield game.key_down(rng.choice(game.inputs))
         if game.quitting:
             game.restart(0)
 

@@ -11,9 +11,9 @@ from functools import partial
 import pytest
 import trio
 import trio.testing
-from playbridge.bridge import loopback
-from playbridge.bridge.connection import Closed, LineConnection
-from playbridge.bridge.links import WebSocketLink
+from playbridge.bridge.links.connection import Closed, LineConnection
+from playbridge.bridge.links.websocket import WebSocketLink
+from playbridge.bridge.system import loopback
 from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
 from trio_websocket import wrap_server_stream
 

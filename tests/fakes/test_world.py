@@ -101,11 +101,11 @@ def test_raycasts(world, origin, direction, fields, hit):
 
 
 def test_a_cast_agrees_with_walking_along_the_ray():
-    chance = random.Random(1)
+    rng = random.Random(1)
     for shape in [{"radius": 7}, {"half": 9 + 3j}] * 50:
-        body = Body("static", 2 - 1j, 0, chance.uniform(0, 7), False, 0, **shape)
-        origin = cmath.rect(20, chance.uniform(0, 7))
-        direction = -origin * cmath.rect(0.1, chance.uniform(-0.6, 0.6))
+        body = Body("static", 2 - 1j, 0, rng.uniform(0, 7), False, 0, **shape)
+        origin = cmath.rect(20, rng.uniform(0, 7))
+        direction = -origin * cmath.rect(0.1, rng.uniform(-0.6, 0.6))
         walked = next((step / 20 for step in range(400) if body.gap(origin + direction * step / 20) <= 0), None)
         hit = body.cast(origin, direction, solid=True)
         assert (hit and hit[0]) == (walked and pytest.approx(walked, abs=0.05))

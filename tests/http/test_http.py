@@ -12,14 +12,15 @@ import psutil
 import pytest
 import trio
 from mcp import Client
-from playbridge.bridge import loopback
-from playbridge.engines.project import Project
-from playbridge.tools import jobs
-from playbridge.tools.definition import NoArguments, Toolset
-from playbridge.tools.http import MAX_BODY, serve_http
-from playbridge.tools.hub import open_hub
-from playbridge.tools.server import build_server
-from support import PLAYBRIDGE, Agent, server_env, ungrouped, write_config
+from playbridge.bridge.system import loopback
+from playbridge.bridge.system.tasks import ungrouped
+from playbridge.playtest.session.project import Project
+from playbridge.tools.server import jobs
+from playbridge.tools.server.definition import NoArguments, Toolset
+from playbridge.tools.server.http import MAX_BODY, serve_http
+from playbridge.tools.server.mcp_server import build_server
+from playbridge.tools.toolsets import open_hub
+from support import PLAYBRIDGE, Agent, server_env, write_config
 
 ERAS = pytest.mark.parametrize("mode", ["legacy", "2026-07-28"])
 HEADERS = {"accept": "application/json, text/event-stream"}
@@ -194,5 +195,5 @@ def test_stdio_imports_nothing_for_http_or_the_painter(tmp_path):
     env = os.environ | server_env()
     log = subprocess.run(argv, cwd=tmp_path, env=env, input="", capture_output=True, text=True, timeout=30).stderr
     imported = [line.split("'")[1] for line in log.splitlines() if line.startswith("import '")]
-    assert "playbridge.tools.stdio" in imported
-    assert not [name for name in imported if "hypercorn" in name or "painter" in name or name.endswith("tools.http")]
+    assert "playbridge.tools.server.stdio" in imported
+    assert not [name for name in imported if "hypercorn" in name or "painter" in name or name.endswith("server.http")]

@@ -9,9 +9,10 @@ from lua.wire import Wire
 from playbridge.bridge.config import GameConfig
 from playbridge.bridge.launch import Launch
 from playbridge.bridge.logs import Output
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
+from playbridge.bridge.system.tasks import ungrouped
 from playbridge.engines.love import ENGINE
-from support import connect, need_program, ungrouped, write_config
+from support import connect, need_program, write_config
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parents[1] / "examples" / "love"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import need_program
 
-CORE = Path(__file__).parents[2] / "engines" / "lua"
+CORE = Path(__file__).parents[2] / "clients" / "lua"
 
 
 @pytest.fixture(params=["luajit", "lua5.1"])

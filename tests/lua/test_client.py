@@ -5,8 +5,10 @@ import socket
 from typing import Any
 
 from lua.wire import Wire
+from playbridge.protocol.compiler import to_primitives
 
-FOREVER = {"op": "hold", "key": "a", "frames": 10**12}
+HOLD = {"op": "hold", "key": "a", "frames": 10**12}
+FOREVER = to_primitives(HOLD)
 
 
 def begin_holding(wire: Wire) -> None:
@@ -40,7 +42,7 @@ def test_steps_land_on_exact_frames(start) -> None:
 
 def test_a_failed_step_releases_its_key(start) -> None:
     wire = Wire.to(start()).greet()
-    played = wire.play(FOREVER, invariants=[["<", ["path", "updates"], ["value", 4]]], watch={"paths": [["held"]]})
+    played = wire.play(HOLD, invariants=[["<", ["path", "updates"], ["value", 4]]], watch={"paths": [["held"]]})
     values = [{"path": ["updates"], "value": 4}]
     assert played["failure"] == {"step": 0, "code": "invariant-broken", "invariant": 0, "values": values}
     assert played["after"] == [{"value": []}]
@@ -48,9 +50,10 @@ def test_a_failed_step_releases_its_key(start) -> None:
 
 def test_bad_requests_are_named_and_run_nothing(start) -> None:
     wire = Wire.to(start()).greet()
-    for step in (5, {"op": "fly"}, {"op": "press", "key": "é"}, {"op": "wait"}, {"op": "expect", "that": ["+", 1]}):
-        played = wire.play({"op": "wait", "frames": 1}, step)
-        assert (played["frame"], played["failure"]["step"], played["failure"]["code"]) == (0, 1, "bad-step")
+    for step in (5, {"op": "fly"}, [{"op": "down"}], {"op": "wait"}, {"op": "call", "name": "fly"}):
+        played = wire.data("play", steps=[step, {"op": "wait", "frames": 1}])
+        assert (played["frame"], played["failure"]["step"], played["failure"]["code"]) == (0, 0, "bad-step")
+    assert wire.play({"op": "expect", "that": ["+", 1]})["failure"]["code"] == "bad-type"
     for kind, fields in [("look", {"paths": 1}), ("look", {"paths": [[-1]]}), ("play", {"steps": [], "watch": 1})]:
         assert wire.ask(kind, **fields)["error"]["code"] == "bad-request"
     assert wire.ask("dance")["error"]["code"] == wire.ask("screenshot")["error"]["code"] == "unsupported"

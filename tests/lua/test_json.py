@@ -32,23 +32,23 @@ def through_python(source: bytes) -> Any:
     return [json.loads(text)]
 
 
-def random_value(chance: random.Random, depth: int = 0) -> Any:
-    text = "".join(chance.choices('ab"\\/\n\0\x1f\x7fé\u07ff\u0800日\uffff🙂\U0010ffff', k=chance.randrange(5)))
-    number = chance.choice([chance.randrange(-99, 99), 2**53 + 2, chance.random() * 10 ** chance.randrange(-300, 300)])
-    if depth > 3 or chance.random() < 0.4:
-        return chance.choice([None, True, False, text, text, number, number])
-    items = [random_value(chance, depth + 1) for _ in range(chance.randrange(4))]
-    return items if chance.random() < 0.5 else {f"{text}{index}": item for index, item in enumerate(items)}
+def random_value(rng: random.Random, depth: int = 0) -> Any:
+    text = "".join(rng.choices('ab"\\/\n\0\x1f\x7fé\u07ff\u0800日\uffff🙂\U0010ffff', k=rng.randrange(5)))
+    number = rng.choice([rng.randrange(-99, 99), 2**53 + 2, rng.random() * 10 ** rng.randrange(-300, 300)])
+    if depth > 3 or rng.random() < 0.4:
+        return rng.choice([None, True, False, text, text, number, number])
+    items = [random_value(rng, depth + 1) for _ in range(rng.randrange(4))]
+    return items if rng.random() < 0.5 else {f"{text}{index}": item for index, item in enumerate(items)}
 
 
 def test_values_and_their_mutations_read_as_in_python(lua: str) -> None:
-    chance = random.Random(4)
+    rng = random.Random(4)
     sources: list[bytes] = []
     for _ in range(1500):
-        text = json.dumps(random_value(chance), ensure_ascii=chance.random() < 0.5, indent=chance.choice([None, 1]))
-        at = chance.randrange(len(text))
-        junk = "".join(chance.choices('{}[],:"\\ue0d.-+Ex \t\0', k=chance.randrange(3)))
-        sources += [text.encode(), (text[:at] + junk + text[at + chance.randrange(3) :]).encode(), text[:at].encode()]
+        text = json.dumps(random_value(rng), ensure_ascii=rng.random() < 0.5, indent=rng.choice([None, 1]))
+        at = rng.randrange(len(text))
+        junk = "".join(rng.choices('{}[],:"\\ue0d.-+Ex \t\0', k=rng.randrange(3)))
+        sources += [text.encode(), (text[:at] + junk + text[at + rng.randrange(3) :]).encode(), text[:at].encode()]
     expected = [through_python(source) for source in sources]
     assert 1000 < expected.count(REFUSED) < 3000
     for source, found, wanted in zip(sources, through_lua(lua, sources), expected, strict=True):
@@ -56,9 +56,9 @@ def test_values_and_their_mutations_read_as_in_python(lua: str) -> None:
 
 
 def test_any_bytes_in_a_string_come_out_as_utf8(lua: str) -> None:
-    chance = random.Random(5)
+    rng = random.Random(5)
     edges = b"a\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5\xff"
-    bodies = [bytes(chance.choices(edges, k=6)) for _ in range(3000)]
+    bodies = [bytes(rng.choices(edges, k=6)) for _ in range(3000)]
     for body, (text,) in zip(bodies, through_lua(lua, [b'"%s"' % body for body in bodies]), strict=True):
         assert text.replace("\ufffd", "") == body.decode(errors="ignore").replace("\ufffd", "")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from lua.wire import Wire
-from playbridge.protocol.evaluate import check
+from playbridge.clients.python.conditions import check
 from playbridge.protocol.snapshot import snapshot
 
 VECTORS = json.loads((Path(__file__).parents[2] / "protocol" / "vectors.json").read_bytes())
@@ -33,7 +33,7 @@ def test_vectors(start) -> None:
         assert {None: True, "expect-failed": False}.get(failure.get("code"), failure.get("code")) == case["result"], (
             case
         )
-        wanted = json.loads(msgspec.json.encode(check(case["tree"], VECTORS["state"], 0, "expect-failed"))) or {}
+        wanted = json.loads(msgspec.json.encode(check(case["tree"], VECTORS["state"], "expect-failed")[1])) or {}
         assert failure.get("values", []) == wanted.get("values", []), case
         assert failure.get("path") == wanted.get("path"), case
         assert failure.get("missing", {}).get("depth") == wanted.get("missing", {}).get("depth"), case

@@ -4,6 +4,8 @@ import json
 import socket
 from typing import Any
 
+from playbridge.protocol.compiler import to_primitives
+
 
 class Wire:
     def __init__(self, connection: socket.socket) -> None:
@@ -15,7 +17,7 @@ class Wire:
         self.ticks: list[dict[str, Any]] = []
 
     @classmethod
-    def to(cls, port: int) -> "Wire":
+    def to(cls, port: int) -> Wire:
         return cls(socket.create_connection(("127.0.0.1", port)))
 
     def close(self) -> None:
@@ -38,7 +40,7 @@ class Wire:
             self.ticks.append(message)
         return message
 
-    def greet(self) -> "Wire":
+    def greet(self) -> Wire:
         self.send({"cmd": "ping", "playbridge": 1})
         assert "hello" in self.read()
         return self
@@ -58,7 +60,7 @@ class Wire:
         return result["data"]
 
     def play(self, *steps: dict[str, Any], **fields: Any) -> dict[str, Any]:
-        return self.data("play", steps=steps, **fields)
+        return self.data("play", steps=[*map(to_primitives, steps)], **fields)
 
     def value(self, *path: str | int, **bounds: int) -> Any:
         return self.data("look", paths=[path], **bounds)["values"][0]["value"]

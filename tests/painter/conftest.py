@@ -1,7 +1,7 @@
 import webbrowser
 
 import pytest
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ import json
 from contextlib import asynccontextmanager
 
 import trio
+from playbridge.bridge.system.tasks import ungrouped
 from playbridge.fakes.painter import painter_tab
-from support import connect, ungrouped
+from support import connect
 
 
 def serve(folder, port, env=None, **options):

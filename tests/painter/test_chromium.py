@@ -8,9 +8,9 @@ from pathlib import Path
 
 import trio
 from painter.studio import open_tab, serve
-from playbridge.bridge import loopback
-from playbridge.bridge.httpd import serve_app
-from playbridge.bridge.process import open_child
+from playbridge.bridge.system import loopback
+from playbridge.bridge.system.http import serve_app
+from playbridge.bridge.system.process import open_child
 from playbridge.engines.web import chromium
 from starlette.responses import HTMLResponse
 from support import need_program, text_of

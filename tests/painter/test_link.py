@@ -10,7 +10,7 @@ import trio
 import trio.testing
 from mcp_types import Implementation
 from painter.studio import holding, open_tab, serve, studio
-from playbridge.bridge import loopback
+from playbridge.bridge.system import loopback
 from playbridge.protocol.codec import MAX_MESSAGE
 from support import Background
 

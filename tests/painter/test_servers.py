@@ -10,15 +10,15 @@ import trio.testing
 from mcp import Client
 from mcp_types import Implementation
 from painter.studio import holding, make_map, open_tab, serve, studio
-from playbridge.bridge import loopback
-from playbridge.bridge.painter.desk import Desk
-from playbridge.bridge.painter.queries import Grant, Grants, Watch
-from playbridge.bridge.painter.tab import Tab
-from playbridge.bridge.strangers import Binder
+from playbridge.bridge.system import loopback
+from playbridge.bridge.system.ports import Binder
 from playbridge.cli.main import main
 from playbridge.fakes.painter import painter_tab
-from playbridge.tools.http import serve_http
-from playbridge.tools.server import build_server
+from playbridge.tools.painter.link.broker import Broker
+from playbridge.tools.painter.link.queries import Grant, Grants, WatchGrants
+from playbridge.tools.painter.link.tab import Tab
+from playbridge.tools.server.http import serve_http
+from playbridge.tools.server.mcp_server import build_server
 from support import PLAYBRIDGE, Agent, Background, server_env, spawn
 
 
@@ -67,17 +67,17 @@ async def test_when_the_owner_is_killed_nothing_is_resent_and_its_map_goes_on_sa
 
 
 async def test_an_owner_that_never_knew_the_map_learns_it_and_greets_again(nursery):
-    desk, tab = Desk(1, Binder(), guest=False), Tab("s", "http://localhost", 1, "")
+    broker, tab = Broker(1, Binder(), guest=False), Tab("s", "http://localhost", 1, "")
     grant = Grant("map", origin=tab.origin)
-    nursery.start_soon(desk.admit, tab)
+    nursery.start_soon(broker.admit, tab)
     greetings = []
     for known in (None, Grants(), Grants(5, (grant,)), Grants(4)):
         if known:
-            nursery.start_soon(desk.answer, Watch(known))
+            nursery.start_soon(broker.answer, WatchGrants(known))
         await trio.testing.wait_all_tasks_blocked()
         greetings.append(tab.frames.statistics().current_buffer_used)
     assert greetings == [0, 1, 2, 2]
-    assert desk.granted(tab, "map") == grant
+    assert broker.granted(tab, "map") == grant
 
 
 async def test_a_map_outlives_the_server_that_opened_it_but_not_the_last(tmp_path, port):

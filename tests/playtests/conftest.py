@@ -3,8 +3,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from playbridge.cli.fakes import FakeRoguelike
 from playbridge.engines.base import engines
+from playbridge.engines.fake import FakeRoguelike
 from playbridge.fakes import serve_tcp
 from playbridge.playtest import record
 from support import write_config

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import trio
 from playbridge.fakes import Game, Roguelike, command
-from playbridge.playtest.explore import findings, rig
+from playbridge.playtest.explore import findings, sandbox
 from support import PLAYBRIDGE, connect, need_program, write_config
 
 # Searches that should succeed get far longer than they need, and stop at the first finding.
@@ -59,7 +59,7 @@ class Buttons(Game):
             self.quit()
 
 
-async def test_a_finding_is_minimal_fails_every_time_and_passes_once_mended(workshop):
+async def test_a_finding_is_minimal_fails_every_time_and_passes_once_fixed(workshop):
     async with connect(workshop.with_game(Roguelike)) as agent:
         (finding,) = (await agent.json("game_explore", invariants=["player.gold >= 0"], **ONE))["findings"]
         saved = workshop.read(finding["playtest"])
@@ -262,7 +262,7 @@ async def test_a_mistake_in_the_arguments_is_an_error_and_no_finding(workshop, a
 
 @pytest.mark.parametrize("how", ["crash", "hang"])
 async def test_a_crash_and_a_hang_are_found_and_shrunk(workshop, monkeypatch, how):
-    monkeypatch.setattr(rig, "SUSPICION", 1)
+    monkeypatch.setattr(sandbox, "SUSPICION", 1)
     monkeypatch.setattr(findings, "BUDGET", 1)
     monkeypatch.setattr(findings, "REPEATS", 1)
     async with connect(workshop.with_process(how)) as agent:

@@ -5,11 +5,11 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from playbridge.engines.catalog import open_games
-from playbridge.engines.project import Project
 from playbridge.fakes import Game, Roguelike
 from playbridge.playtest.file import Playtest
 from playbridge.playtest.replay import replay
+from playbridge.playtest.session.games import open_games
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.steps import Step
 from support import connect, need_program
 
@@ -122,7 +122,7 @@ async def test_a_run_that_cannot_repeat_is_not_saved(workshop):
     assert workshop.saved() == []
 
 
-async def test_a_recording_of_a_bug_fails_until_it_is_mended(workshop):
+async def test_a_recording_of_a_bug_fails_until_it_is_fixed(workshop):
     async with connect(workshop.with_game(Roguelike)) as agent:
         result = await recorded(agent, SHOPPING, invariants=["player.gold >= 0"])
         assert "fails_until_mended" in result.content[0].text

@@ -5,16 +5,16 @@ from importlib.resources import files
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from playbridge.clients.python.conditions import check
 from playbridge.protocol.conditions import parse_condition
 from playbridge.protocol.errors import Failure
-from playbridge.protocol.evaluate import check
 
 VECTORS = json.loads(files("playbridge.protocol").joinpath("vectors.json").read_text(encoding="utf-8"))
 
 
 def verdict(text):
-    failure = check(parse_condition(text), VECTORS["state"], 0, "false")
-    return failure is None or (failure.code != "false" and failure.code)
+    held, failure = check(parse_condition(text), VECTORS["state"], None)
+    return failure["code"] if failure else held
 
 
 def test_every_vector_parses_to_its_tree_and_gives_its_result():
@@ -64,8 +64,8 @@ def test_a_bad_condition_names_its_fault(text, cause):
 
 
 def test_a_false_condition_reports_the_values_it_read():
-    failure = check(parse_condition("hp > 9 or player.x > 0"), VECTORS["state"], 3, "expect-failed")
-    assert [(each.path, each.value) for each in failure.values] == [(("hp",), 7), (("player", "x"), -3)]
+    _, failure = check(parse_condition("hp > 9 or player.x > 0"), VECTORS["state"], "expect-failed")
+    assert [(each["path"], each["value"]) for each in failure["values"]] == [(("hp",), 7), (("player", "x"), -3)]
 
 
 WORDS = (

@@ -4,13 +4,14 @@ from contextlib import suppress
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playbridge.clients.python.paths import resolve
 from playbridge.protocol.codec import Lines, encode
 from playbridge.protocol.diff import ABSENT, diff
 from playbridge.protocol.errors import Failure
 from playbridge.protocol.keys import standard_key
-from playbridge.protocol.paths import format_path, parse_path, resolve, select
+from playbridge.protocol.paths import format_path, parse_path, select
 from playbridge.protocol.snapshot import omitted, snapshot
-from playbridge.tools.reply import shrink
+from playbridge.tools.server.reply import shrink
 
 scalars = st.none() | st.booleans() | st.integers(-5, 5) | st.text(max_size=3)
 trees = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(st.text("ab1", max_size=2), inner))

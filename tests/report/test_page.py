@@ -1,10 +1,9 @@
 """The page itself, opened from disk in Chromium."""
 
 import trio
-from playbridge.cli.fakes import register_fakes
 from playbridge.cli.report import write_report
-from playbridge.engines.project import Project
 from playbridge.playtest.replay import quiet
+from playbridge.playtest.session.project import Project
 from report.projects import GOLD, HOSTILE, TO_DEBT, own_game, playtest, roguelike
 from web.browser import users_tab
 
@@ -12,7 +11,6 @@ LUMINANCE = "getComputedStyle(document.body).%s.match(/\\d+/g).reduce((sum, each
 
 
 async def write(folder, steps, **fields):
-    register_fakes()
     await write_report(Project(folder), playtest(folder, "run", steps, **fields), folder / "page.html", (), quiet)
     return (folder / "page.html").as_uri()
 

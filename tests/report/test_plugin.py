@@ -8,10 +8,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playbridge.cli.fakes import register_fakes
-from playbridge.cli.player import open_player
-from playbridge.cli.playtests import Runner
-from playbridge.engines.project import Project
+from playbridge.playtest.pytest_plugin.player import open_player
+from playbridge.playtest.runner import Runner
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.errors import Failure
 from report.projects import GOLD, TO_DEBT, playtest, roguelike
 
@@ -21,7 +20,7 @@ TRIO_MODE = ("-p", "pytest_trio.plugin", "-o", "trio_mode=true")
 
 def run_pytest(folder, *arguments):
     """What each test that ran has to say: nothing, if it passed."""
-    plugins = ["-p", "playbridge.cli.pytest_plugin", "-p", "no:cacheprovider"]
+    plugins = ["-p", "playbridge.playtest.pytest_plugin.__init__", "-p", "no:cacheprovider"]
     argv = [sys.executable, "-m", "pytest", *arguments, *plugins, "--junit-xml=results.xml"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     done = subprocess.run(argv, cwd=folder, env=env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True)
@@ -60,7 +59,6 @@ def test_it_leaves_other_projects_alone(tmp_path):
 
 @pytest.fixture
 def player(tmp_path):
-    register_fakes()
     with open_player(Runner(Project(roguelike(tmp_path)), chosen=False)) as player:
         yield player
 

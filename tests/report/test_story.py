@@ -1,7 +1,7 @@
 """What `playbridge report` puts in a page."""
 
 import pytest
-from playbridge.playtest.report import album
+from playbridge.playtest.report import shots
 from playbridge.playtest.report.story import LAST_SCENES, MAX_SCENES
 from report.projects import GOLD, TO_DEBT, command, own_game, playtest, roguelike, story_in
 
@@ -68,7 +68,7 @@ def test_a_crash_leaves_its_output_and_claims_no_state(tmp_path):
 
 
 def test_a_long_run_keeps_its_end_and_an_even_spread(tmp_path, monkeypatch):
-    monkeypatch.setattr(album, "MAX_SHOTS", 8)
+    monkeypatch.setattr(shots, "MAX_SHOTS", 8)
     story = report(tmp_path, [{"press": "return"}, *[{"press": "space"}] * 1100], "--plot", "turns")
     steps = [scene["step"] for scene in story["scenes"]]
     assert MAX_SCENES / 2 < len(steps) <= MAX_SCENES
@@ -80,7 +80,7 @@ def test_a_long_run_keeps_its_end_and_an_even_spread(tmp_path, monkeypatch):
 
 
 def test_pictures_fit_their_budget_and_a_plot_reaches_beyond_the_snapshot(tmp_path, monkeypatch):
-    monkeypatch.setattr(album, "PICTURES_BYTES", 30_000)
+    monkeypatch.setattr(shots, "PICTURES_BYTES", 30_000)
     story = report(own_game(tmp_path, "Static"), [{"wait": 2}] * 4, "--plot", "z.score")
     assert len(story["pictures"]) == 5
     assert sum(map(len, story["pictures"])) < 30_000 * 4 / 3 + 200

@@ -5,9 +5,9 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playbridge.clients.python.paths import resolve
 from playbridge.protocol.codec import encode
 from playbridge.protocol.errors import Failure
-from playbridge.protocol.paths import resolve
 from playbridge.tools.rpg import state as states
 from rpg.table import WORLD, Table, table
 from support import connect, text_of

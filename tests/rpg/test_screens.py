@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import trio
-from playbridge.bridge.process import open_child
+from playbridge.bridge.system.process import open_child
 from playbridge.engines.web import chromium
 from rpg.table import APPS, WORLD, Table, table
 from support import connect, need_program

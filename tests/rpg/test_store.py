@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 import trio
-from playbridge.bridge.claims import user_home
+from playbridge.bridge.sharing.claims import user_home
 from playbridge.tools.rpg import store
 from rpg.table import APPS, WORLD, Table, table
 from support import connect, spawn

@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 import trio
 from mcp import Client, StdioServerParameters
-from playbridge.bridge import loopback
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system import loopback
+from playbridge.bridge.system.loopback import free_port
 from playbridge.cli.main import main
 from playbridge.cli.setup import CLIENTS
 from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
-from playbridge.playtest.driver import to_wire
+from playbridge.playtest.session.driver import to_wire
 from playbridge.protocol.steps import Step
-from playbridge.tools.jobs import Jobs
+from playbridge.tools.server.jobs import Jobs
 from support import connect, text_of, write_config
 
 
@@ -136,7 +136,7 @@ async def test_doctor_reports_connected_games_without_disturbing_them(tmp_path, 
         assert said in out
 
 
-async def test_doctor_names_each_fault_and_its_mend(tmp_path, shell):
+async def test_doctor_names_each_fault_and_its_fix(tmp_path, shell):
     listeners = await loopback.listen(0)
     (tmp_path / "main.lua").touch()
     async with tcp_game(Roguelike(), classic=True, faults=[faults.garbled()]) as stranger:

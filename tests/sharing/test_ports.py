@@ -9,13 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 import trio
-from playbridge.bridge import loopback, remote
 from playbridge.bridge.game import Request
-from playbridge.bridge.loopback import free_port
-from playbridge.cli.fakes import register_fakes
-from playbridge.engines.catalog import open_games
-from playbridge.engines.project import Project
+from playbridge.bridge.sharing import remote
+from playbridge.bridge.system import loopback
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
+from playbridge.playtest.session.games import open_games
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.errors import Failure
 from support import connect, spawn, write_config
 
@@ -58,7 +58,6 @@ async def holder(agent):
 
 
 def games_of(folder, **options):
-    register_fakes()
     return open_games(Project(folder, {}), **options)
 
 
@@ -210,7 +209,9 @@ async def test_a_follower_that_closes_gives_up_its_turn_and_its_keys(tmp_path, n
                 async with game.turn("holder", changes=True) as turn:
                     await turn.request(Request({"cmd": "ping"}))
                     await turn.request(
-                        Request({"kind": "play", "steps": [{"op": "hold", "key": "a", "frames": 10**9}]})
+                        Request(
+                            {"kind": "play", "steps": [[{"op": "down", "key": "a"}, {"op": "wait", "frames": 10**9}]]}
+                        )
                     )
 
         nursery.start_soon(hold)

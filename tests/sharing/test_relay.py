@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 import trio
-from playbridge.bridge import loopback, relay
-from playbridge.bridge.claims import Claim
+from playbridge.bridge.sharing import relay
+from playbridge.bridge.sharing.claims import Claim
+from playbridge.bridge.system import loopback
 from playbridge.fakes import Roguelike, tcp_game
 from support import connect, write_config
 

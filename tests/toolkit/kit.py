@@ -22,7 +22,7 @@ def python(name, source, **keys):
     return entry(f"commands.{name}", argv=[sys.executable, "-S", "-u", "-c", source], **keys)
 
 
-def note(title="A note", fix="Mend it.", status="solved", **fields):
+def note(title="A note", fix="Fix it.", status="solved", **fields):
     head = "".join(
         f"{key}: {json.dumps(value)}\n" for key, value in {"title": title, "status": status, **fields}.items()
     )

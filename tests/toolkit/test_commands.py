@@ -159,7 +159,7 @@ async def test_no_child_is_left(tmp_path, ending, clock):
             if ending == "timeout":
                 clock.jump(31)
                 reply = json.loads(text_of(await call))
-                assert (reply["status"], reply["error"]["code"]) == ("timed_out", "timed-out")
+                assert (reply["status"], reply["error"]["code"]) == ("timed_out", "timeout")
                 assert reply["stdout"].strip() == "half way"
             elif ending == "cancel":
                 call.scope.cancel()

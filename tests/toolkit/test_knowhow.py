@@ -54,7 +54,7 @@ async def test_briefs(tmp_path):
     async with kit(tmp_path, files) as agent:
         assert [row["brief"] for row in (await agent.json("advise", text="x11"))["notes"]] == [
             "[solved] Fixed\nRun this: make clean\ntools: build",
-            "[solved] Pasted\nMend it.",
+            "[solved] Pasted\nFix it.",
             "plain\nJust prose.",
             "[dead-end] stuck\nTried: try 0; try 1; try 2; try 3",
         ]

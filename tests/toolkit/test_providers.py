@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import trio
 from mcp import Client, StdioServerParameters
-from playbridge.bridge.loopback import free_port, is_listening
-from playbridge.bridge.process import open_child
+from playbridge.bridge.system.loopback import free_port, is_listening
+from playbridge.bridge.system.process import open_child
 from playbridge.cli.main import main
 from support import PLAYBRIDGE, server_env, text_of
 from toolkit.kit import entry, kit, write

@@ -2,7 +2,7 @@ import json
 from contextlib import asynccontextmanager
 
 import pytest
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import Roguelike, World, tcp_game, websocket_game
 from support import connect
 

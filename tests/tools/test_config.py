@@ -3,10 +3,10 @@ import os
 import sys
 
 import pytest
-from playbridge.engines.project import Project
 from playbridge.fakes import Roguelike, tcp_game
+from playbridge.playtest.session.project import Project
 from playbridge.protocol.errors import Failure
-from playbridge.tools.hub import choose_toolsets
+from playbridge.tools.toolsets import choose_toolsets
 from support import connect, write_config
 
 

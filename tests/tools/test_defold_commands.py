@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import trio
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import Roguelike, faults, tcp_game
 from playbridge.fakes.faults import canned
 from support import Background, connect

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 import trio
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import Roguelike, faults, tcp_game
 from support import Background, connect, eventually, is_gone
 

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 import trio
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import World, faults, websocket_game
 from playbridge.fakes.faults import canned
 from support import Background, connect
@@ -225,10 +225,10 @@ async def test_what_javascript_really_writes_does_not_cost_the_answer(tmp_path, 
         await agent.wait_for("live")
         cut = {"entityId": 1, "components": ["Meta"], "name": "bat\ud83e", "tags": ["foe"]}
         bare = {"entityId": 2, "components": ["Meta"], "name": None, "tags": "foes"}
-        mended = cut | {"name": "bat\ufffd"}
-        assert (await answered([cut, bare], "scene_list_entities"))["entities"] == [mended, bare]
+        fixed = cut | {"name": "bat\ufffd"}
+        assert (await answered([cut, bare], "scene_list_entities"))["entities"] == [fixed, bare]
         for wanted in ({"tag": "foe"}, {"name": "BAT"}):
-            assert (await answered([cut, bare], "scene_list_entities", **wanted))["entities"] == [mended]
+            assert (await answered([cut, bare], "scene_list_entities", **wanted))["entities"] == [fixed]
         body = {"position": at(None, 1), "rotation": None, "velocity": at(0, 0), "type": "dynamic", "isSensor": False}
         assert await answered(body, "physics_body_state", entityId=1) == {"entityId": 1} | body
 

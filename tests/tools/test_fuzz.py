@@ -8,11 +8,11 @@ import trio
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis_jsonschema import from_schema
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.fakes import World, websocket_game
-from playbridge.tools.arguments import input_schema
-from playbridge.tools.hub import TOOLSETS, load_toolset
-from playbridge.tools.reply import MAX_WHOLE
+from playbridge.tools.server.arguments import input_schema
+from playbridge.tools.server.reply import MAX_WHOLE
+from playbridge.tools.toolsets import TOOLSETS, load_toolset
 from support import connect, write_config
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 12))

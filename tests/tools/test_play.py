@@ -6,7 +6,7 @@ import sys
 import pytest
 import trio
 from PIL import Image
-from playbridge.cli.fakes import FakeRoguelike
+from playbridge.engines.fake import FakeRoguelike
 from playbridge.fakes import ContractGame, Game, World, faults
 from playbridge.fakes.faults import canned
 from support import Background, connect, eventually, write_config

@@ -9,9 +9,9 @@ import psutil
 import pytest
 import trio
 from mcp import MCPError
-from playbridge.bridge.loopback import free_port, is_listening
+from playbridge.bridge.system.loopback import free_port, is_listening
 from playbridge.fakes import Roguelike, tcp_game
-from playbridge.tools.hub import TOOLSETS
+from playbridge.tools.toolsets import TOOLSETS
 from support import PLAYBRIDGE, Background, connect, eventually, is_gone, server_env, spawn, write_config
 
 # A game that prints freely and has a child of its own, in another session.
@@ -96,7 +96,7 @@ async def test_the_rate_limit_slides_per_tool_and_refusals_are_audited(tmp_path,
 def test_a_toolset_that_is_off_is_not_imported(tmp_path):
     argv = [sys.executable, "-X", "importtime", *PLAYBRIDGE[1:], "--toolsets", "play"]
     imported = subprocess.run(argv, cwd=tmp_path, input="", capture_output=True, text=True, check=True).stderr
-    assert "playbridge.tools.reply" in imported
+    assert "playbridge.tools.server.reply" in imported
     assert not re.findall(
         r"playbridge\.tools\.(?:defold|emptysock|painter|rpg|toolkit)|hypercorn|PIL|trio_websocket", imported
     )

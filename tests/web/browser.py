@@ -10,8 +10,8 @@ import trio
 from PIL import Image
 from playbridge.bridge.config import GameConfig
 from playbridge.bridge.logs import Output
-from playbridge.bridge.process import run_command
-from playbridge.bridge.tasks import nursery_without_groups
+from playbridge.bridge.system.process import run_command
+from playbridge.bridge.system.tasks import nursery_without_groups
 from playbridge.engines.base import engine_named
 from playbridge.engines.web import chromium
 from playbridge.engines.web.folder import serve_folder

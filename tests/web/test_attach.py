@@ -1,7 +1,7 @@
 """Games in the user's own tab, with the client installed."""
 
 import trio
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from support import connect, write_config
 from web.browser import EXAMPLES, copy, install, page, picture_of, play, users_tab
 

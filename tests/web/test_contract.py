@@ -5,9 +5,10 @@ import random
 
 import pytest
 import trio
-from playbridge.bridge.links import WebSocketLink
-from playbridge.bridge.tasks import nursery_without_groups
+from playbridge.bridge.links.websocket import WebSocketLink
+from playbridge.bridge.system.tasks import nursery_without_groups
 from playbridge.playtest.contract import run_contract
+from playbridge.protocol.compiler import to_primitives
 from web.browser import EXAMPLES, PAGES, copy, install, page, users_tab
 
 STAND_IN = """<script type="module">
@@ -39,7 +40,7 @@ async def test_contract(tmp_path, engine, also_skipped):
 
 
 WORDS = [
-    *("look", "play", "screen", "seed", "quit", "hold", "press", "click", "text", "until", "set", "call", "expect"),
+    *("look", "play", "screen", "seed", "quit", "down", "gap", "move", "type", "until", "set", "call", "expect"),
     *("path", "var", "value", "all", "len", "in", "%", "==", "exists", "contract", "stored", "entities", "left"),
     *("echo", "emptysock", "createEntity", "setComponent", "raycast2d", "particleConfig", "Transform"),
     *("__proto__", "constructor", "toString", "length", "", "\ud800", "é"),
@@ -60,35 +61,40 @@ QUERIES = [
     {"kind": "setComponent", "entityId": 1, "component": "Transform", "patch": POINT},
     {"kind": "raycast2d", "origin": POINT, "direction": POINT, "maxToi": 3},
     *(
-        {"kind": "play", "steps": [step], "invariants": [["len", ["path"]]], "watch": {"paths": [[]], "limit": 3}}
+        {
+            "kind": "play",
+            "steps": [to_primitives(step)],
+            "invariants": [["len", ["path"]]],
+            "watch": {"paths": [[]], "limit": 3},
+        }
         for step in STEPS
     ),
 ]
 
 
-def junk(chance, depth=2):
-    makers = [lambda: chance.choice(WORDS), lambda: chance.choice([None, True, 0, 1, 3, -1, 0.5, 1e308])]
+def junk(rng, depth=2):
+    makers = [lambda: rng.choice(WORDS), lambda: rng.choice([None, True, 0, 1, 3, -1, 0.5, 1e308])]
     if depth:
-        makers.append(lambda: [junk(chance, depth - 1) for _ in range(chance.randrange(4))])
-        makers.append(lambda: {chance.choice(WORDS): junk(chance, depth - 1) for _ in range(chance.randrange(3))})
-    return chance.choice(makers)()
+        makers.append(lambda: [junk(rng, depth - 1) for _ in range(rng.randrange(4))])
+        makers.append(lambda: {rng.choice(WORDS): junk(rng, depth - 1) for _ in range(rng.randrange(3))})
+    return rng.choice(makers)()
 
 
-def mutate(chance, value):
+def mutate(rng, value):
     """The value with one part replaced or removed."""
-    if not isinstance(value, dict | list) or not value or chance.random() < 0.1:
-        return junk(chance)
+    if not isinstance(value, dict | list) or not value or rng.random() < 0.1:
+        return junk(rng)
     changed = value.copy()
-    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    if chance.random() < 0.1:
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if rng.random() < 0.1:
         del changed[key]
     else:
-        changed[key] = mutate(chance, value[key])
+        changed[key] = mutate(rng, value[key])
     return changed
 
 
 async def test_every_mutated_query_gets_one_reply_and_nothing_reaches_the_games_loop(tmp_path):
-    chance = random.Random(5)
+    rng = random.Random(5)
     arrive, arrivals = trio.open_memory_channel(10)
 
     async def serve(connection):
@@ -111,8 +117,8 @@ async def test_every_mutated_query_gets_one_reply_and_nothing_reaches_the_games_
         await ask("pause", {"kind": "play", "steps": [], "paused": True})
         codes = set()
         for number in range(1500):
-            await connection.send(json.dumps({chance.choice(["cancel", "id", "query"]): [junk(chance)]}).encode())
-            result = await ask(str(number), query := mutate(chance, chance.choice(QUERIES)))
+            await connection.send(json.dumps({rng.choice(["cancel", "id", "query"]): [junk(rng)]}).encode())
+            result = await ask(str(number), query := mutate(rng, rng.choice(QUERIES)))
             code = result["data"].get("failure", {}).get("code") if result.get("data") else None
             codes.add(code if result["ok"] else result["error"]["code"])
             assert "game-error" not in codes, (query, result)

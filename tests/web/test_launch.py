@@ -7,9 +7,9 @@ import sys
 import psutil
 import pytest
 import trio
-from playbridge.bridge.loopback import free_port
+from playbridge.bridge.system.loopback import free_port
 from playbridge.engines.web.folder import serve_folder
-from playbridge.playtest.driver import drive
+from playbridge.playtest.session.driver import drive
 from playbridge.protocol.messages import Watch
 from playbridge.protocol.steps import Step
 from support import PLAYBRIDGE, connect, server_env, write_config

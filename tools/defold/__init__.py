@@ -1,6 +1,6 @@
 """The `defold` toolset: mcp-defold's ten tools, under their own names and in their order."""
 
-from ..definition import Toolset
+from ..server.definition import Toolset
 from . import bridge, inputs, scripts
 
 _ORDER = ("run", "stop", "start", "input", "screen", "screenshot", "state", "log", "bridge", "test")

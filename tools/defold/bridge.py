@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ...engines.base import engine_named
-from ...playtest.classic import READS, refusal
-from ...playtest.commands import DEFAULT_TAIL, command, log_lines
-from ...playtest.driver import drive
+from ...playtest.session.classic import READS, refusal
+from ...playtest.session.commands import DEFAULT_TAIL, command, log_lines
+from ...playtest.session.driver import drive
 from ...protocol.codec import is_list
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
-from ..reply import Reply
+from ..server.definition import Context, Toolset
+from ..server.reply import Reply
 from .projects import ProjectArguments, game_of, project_of, whole_tail
 
 toolset = Toolset()

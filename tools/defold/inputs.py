@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from ...playtest.classic import refusal
-from ...playtest.commands import as_reply, command
-from ...playtest.driver import Driver, drive
-from ...playtest.outcome import explain
+from ...playtest.session.classic import refusal
+from ...playtest.session.commands import as_reply, command
+from ...playtest.session.driver import Driver, drive
+from ...playtest.session.outcome import explain
 from ...protocol.errors import Failure
 from ...protocol.steps import Step
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .projects import ProjectArguments, game_of
 
 toolset = Toolset()
@@ -57,11 +57,12 @@ class Batch:
             self.report.append(f"stopped after {key} ({done} of {done + len(self.left)}): {reason}")
             self.left.clear()
 
-    def locate(self, failure: Failure) -> None:
-        """Say in a failure how far the batch had got."""
+    def locate(self, failure: Failure) -> Failure:
+        """The failure, saying how far the batch had got."""
         what = f"input '{self.left[0]}'" if self.left else "screen"
         applied = f"; already applied: {', '.join(self.applied)}" if self.applied else ""
-        failure.message = f"{what} failed ({failure.message.rstrip('.')}){applied}"
+        message = f"{what} failed ({failure.clause}){applied}"
+        return Failure(failure.code, message, failure.hint, sent=failure.sent, **failure.details)
 
 
 async def _press_all(driver: Driver, batch: Batch) -> None:
@@ -94,6 +95,5 @@ async def defold_input(context: Context, arguments: InputArguments) -> str:
                     batch.take(await command(driver, "input", {"trigger": batch.left[0]}))
             screen = await driver.screen() if driver.can("screen") else "(this game has no text screen)"
     except Failure as failure:
-        batch.locate(failure)
-        raise
+        raise batch.locate(failure) from None
     return f"[{'; '.join(batch.report)}]\n{screen}" if batch.report else screen

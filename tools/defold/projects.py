@@ -6,7 +6,7 @@ from ...bridge.config import GameConfig
 from ...bridge.game import Game
 from ...engines.base import engine_named
 from ...protocol.errors import Failure
-from ..definition import Context
+from ..server.definition import Context
 from ..status import GameName
 
 
@@ -16,7 +16,6 @@ class ProjectArguments(Struct, kw_only=True):
 
 async def project_of(context: Context, arguments: ProjectArguments) -> GameConfig:
     """The named project; else `MCP_DEFOLD_DEFAULT`; else the first ever seen, whatever the file's order now."""
-    hub = context.hub
     entries = {
         name: entry
         for name, entry in (await context.games.entries()).items()
@@ -25,12 +24,12 @@ async def project_of(context: Context, arguments: ProjectArguments) -> GameConfi
     usable = [name for name, entry in entries.items() if isinstance(entry, GameConfig)]
     # A broken first entry is still the default: passing it over would send calls to another game.
     if usable:
-        hub.memory.setdefault("defold", next(iter(entries)))
-    name = arguments.project or hub.project.env.get("MCP_DEFOLD_DEFAULT") or hub.memory.get("defold")
+        context.memory.setdefault("defold", next(iter(entries)))
+    name = arguments.project or context.project.env.get("MCP_DEFOLD_DEFAULT") or context.memory.get("defold")
     if (name := name or next(iter(entries), None)) in entries:
         return await context.games.config(name)
-    if hub.project.config.problems:
-        raise hub.project.config.problems[0].copy()
+    if context.project.config.problems:
+        raise context.project.config.problems[0].copy()
     if not entries:
         hint = "Set MCP_DEFOLD_PROJECTS to your projects.json, or start playbridge beside game.project."
         raise Failure("no-game", "No Defold project is registered.", hint)

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import trio
 
-from ...bridge import loopback
 from ...bridge.config import GameConfig
 from ...bridge.game import BUDGET, Game, Request
 from ...bridge.logs import Output
-from ...bridge.process import Child, follow_launch_script, run_command, script_argv
-from ...bridge.tasks import nursery_without_groups
+from ...bridge.system import loopback
+from ...bridge.system.process import Child, follow_launch_script, run_command, script_argv
+from ...bridge.system.tasks import nursery_without_groups
 from ...engines.base import engine_named
-from ...playtest.classic import refusal
-from ...playtest.commands import port_comes_free, quit_attached
-from ...playtest.driver import Driver, drive
+from ...playtest.session.classic import refusal
+from ...playtest.session.commands import port_comes_free, quit_attached
+from ...playtest.session.driver import Driver, drive
 from ...protocol.codec import dumps
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
-from ..reply import Reply
+from ..server.definition import Context, Toolset
+from ..server.reply import Reply
 from .projects import ProjectArguments, project_of, whole_tail
 
 toolset = Toolset()
@@ -98,7 +98,7 @@ async def _run_script(context: Context, config: GameConfig, script: Path, skip_b
         child.keep = not problem
         nursery.cancel_scope.cancel()
     if problem:
-        raise Failure("run-failed", f"{problem}: {output.text()[-2000:].strip()}", "Mend that and run again.")
+        raise Failure("run-failed", f"{problem}: {output.text()[-2000:].strip()}", "Fix that and run again.")
     return output.text().strip()
 
 
@@ -185,4 +185,4 @@ async def defold_test(context: Context, arguments: TestArguments) -> Reply:
     if code == 0:
         return Reply(f"exit 0\n{tail}", keep_end=True)
     what = f"script timed out after {TEST_TIMEOUT} s" if code is None else f"test suite failed: exit {code}"
-    raise Failure("test-failed", f"{what}\n{tail[-4000:]}", "Mend the failures; a larger tail shows more.")
+    raise Failure("test-failed", f"{what}\n{tail[-4000:]}", "Fix the failures; a larger tail shows more.")

@@ -1,6 +1,6 @@
 """The `emptysock` toolset: emptysock-mcp's tools, under their own names."""
 
-from ..definition import Toolset
+from ..server.definition import Toolset
 from . import actors, gamemaker, particles, reference, saves, scene, space, story, visualscript
 
 _MODULES = (space, scene, actors, particles, saves, gamemaker, story, visualscript, reference)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .live import RATE, Id, LiveArguments, ask
 
 toolset = Toolset(RATE)

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 import trio
 from msgspec import Meta
 
-from ...bridge.files import inside, parse_json, read_bytes
+from ...bridge.system.files import inside, parse_json, read_bytes
 from ...protocol.paths import select
-from ..definition import Context
-from ..reply import Rendered, Reply, render
+from ..server.definition import Context
+from ..server.reply import Rendered, Reply, render
 
 MAX_FILE = 64 << 20
 
@@ -49,7 +49,7 @@ def size_of(path: Path) -> int:
 
 
 def root_of(context: Context, variable: Root) -> Path:
-    project = context.hub.project
+    project = context.project
     return project.folder / Path(project.env.get(variable, "")).expanduser()
 
 

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+lazy import rapidjson
 
-from ...bridge.files import broken, nested_too_deeply, text_of
+from ...bridge.system.files import broken, nested_too_deeply, text_of
 from ...protocol.codec import is_object, too_deep
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .documents import Document, find
 from .live import RATE
 from .worker import run_apart
@@ -59,7 +60,6 @@ class _OldProject(Struct):
 
 
 def _parse(file: Document) -> Any:
-    import rapidjson
 
     text = text_of(file.read(), file.name)
     try:

@@ -9,12 +9,11 @@ from msgspec import Meta, Struct
 
 from ...bridge.game import Game, Journal, Request
 from ...engines.base import engine_named
-from ...engines.catalog import PREVIEW
 from ...protocol.codec import decode, encode
 from ...protocol.errors import Failure
 from ...protocol.messages import parse
 from ...protocol.steps import Step
-from ..definition import Context
+from ..server.definition import Context
 from ..status import GameName
 
 RATE = 60
@@ -54,12 +53,9 @@ def entity_number(entity_id: str | int, echo: dict[str, Any]) -> int:
 async def _game(context: Context, name: str | None) -> Game:
     if name is None:
         entries = (await context.games.entries()).values()
-        names = [
-            e.name for e in entries if not isinstance(e, Failure) and engine_named(e.engine).toolset == "emptysock"
-        ]
-        if len(names) > 1 and PREVIEW in names:
-            names = [each for each in names if each != PREVIEW]
-        name = names[0] if len(names) == 1 else None
+        suited = [e for e in entries if not isinstance(e, Failure) and engine_named(e.engine).toolset == "emptysock"]
+        suited = [*filter(context.games.can_launch, suited)] or suited
+        name = suited[0].name if len(suited) == 1 else None
     config = await context.games.config(name)
     if not engine_named(config.engine).dials_in:
         raise Failure("unsupported", f"{config.name} is not an EmptySock game.", "Use game_look and game_play.")

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from ...protocol.codec import is_object
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .live import RATE, Id, LiveArguments, asking
 
 toolset = Toolset(RATE)
@@ -69,7 +69,7 @@ class EmitterArguments(LiveArguments, kw_only=True):
     config: Options | None = None
 
 
-class Answer(Struct):
+class Emitter(Struct):
     config: dict[str, Any]
 
 
@@ -88,11 +88,11 @@ async def particle_emitter_config(context: Context, arguments: EmitterArguments)
     echo = {"emitterId": arguments.emitter_id}
     query = {"kind": "particleConfig", **echo}
     async with asking(context, arguments, echo, changes=arguments.config is not None) as send:
-        old: Answer = await send(query, Answer)
+        old: Emitter = await send(query, Emitter)
         if arguments.config is None:
             return echo | {"config": old.config}
         changes = _changes(msgspec.to_builtins(arguments.config), old.config)
-        new: Answer = await send(query | {"config": changes}, Answer) if changes else old
+        new: Emitter = await send(query | {"config": changes}, Emitter) if changes else old
         if refused := [name for name, value in changes.items() if new.config.get(name) != value]:
             message = f"The game did not take {', '.join(refused)}."
             raise Failure("not-applied", message, "`config` has the options as they are now.", config=new.config)

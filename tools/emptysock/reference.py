@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...protocol.errors import Failure
-from ..definition import Context, NoArguments, Toolset
+from ..server.definition import Context, NoArguments, Toolset
 from .documents import plain_number
 from .live import RATE
 

@@ -9,12 +9,12 @@ import msgspec
 import trio
 from msgspec import Meta, Raw, Struct
 
-from ...bridge.files import check_writable, inside, sync_folder, write_atomic
+from ...bridge.system.files import check_writable, inside, sync_folder, write_atomic
 from ...protocol.codec import decode, encode, is_object
 from ...protocol.errors import Failure
 from ...protocol.snapshot import is_partial
-from ..definition import Context, Toolset
-from ..reply import Rendered
+from ..server.definition import Context, Toolset
+from ..server.reply import Rendered
 from .documents import MAX_FILE, Document, Relative, find, part, plain_number, root_of, size_of, whole
 from .live import RATE
 from .worker import run_apart

@@ -7,7 +7,7 @@ from msgspec import Meta, Raw, Struct
 from ...protocol.codec import is_list
 from ...protocol.errors import Failure, suggest
 from ...protocol.messages import parse
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .live import RATE, EntityId, Id, LiveArguments, ask, asking, echo_unused, entity_number
 
 toolset = Toolset(RATE)

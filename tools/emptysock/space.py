@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, structs
 
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .live import RATE, EntityId, Id, LiveArguments, Vec2, ask, echo_unused, entity_number
 
 toolset = Toolset(RATE)

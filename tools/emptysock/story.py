@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 from ...protocol.codec import encode
 from ...protocol.errors import Failure, excerpt
 from ...protocol.snapshot import REST, omitted
-from ..definition import Context, Toolset
-from ..reply import MAX_REPLY, Rendered
+from ..server.definition import Context, Toolset
+from ..server.reply import MAX_REPLY, Rendered
 from .documents import Document, find, part, whole
 from .live import RATE, Id
-from .storygraph import Graph, Story
+from .storygraph import Graph, StoryWalk
 from .worker import run_apart
 
 toolset = Toolset(RATE)
@@ -51,10 +51,10 @@ def _fit(result: dict[str, Any]) -> dict[str, Any]:
 def export(file: Document, arguments: ExportArguments) -> Rendered:
     parsed = file.parse()
     try:
-        story = Story(msgspec.convert(parsed, Graph))
+        story = StoryWalk(msgspec.convert(parsed, Graph))
     except msgspec.ValidationError as error:
         detail = f"{file.name}: {excerpt(str(error), 500)}."
-        raise Failure("bad-format", "invalid story graph format", "Mend the file.", detail=detail) from None
+        raise Failure("bad-format", "invalid story graph format", "Fix the file.", detail=detail) from None
     issues = story.check()
     result = {key: parsed[key] for key in Graph.__struct_encode_fields__} | {
         "valid": issues.valid,
@@ -78,8 +78,8 @@ async def story_graph_export(context: Context, arguments: ExportArguments) -> Re
     except Failure as failure:
         # Callers match on these two texts, so the cause goes in `detail`.
         if failure.code == "not-found":
-            failure.message, failure.hint = "story graph not found", f"Look for {name} in ASSET_BASE_DIR."
+            failure = Failure(failure.code, "story graph not found", f"Look for {name} in ASSET_BASE_DIR.")
         elif failure.code == "bad-file":
-            failure.message, failure.details["detail"] = "failed to read story graph", failure.message
+            failure = Failure(failure.code, "failed to read story graph", failure.hint, detail=failure.message)
         failure.context |= {"sceneId": arguments.scene_id, "graphId": arguments.graph_id}
-        raise
+        raise failure from None

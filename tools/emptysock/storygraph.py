@@ -62,7 +62,7 @@ def _exits(node: Node, edges: list[Edge]) -> list[tuple[Edge, str]]:
     return [(first[port], side) for port, side in enumerate(("true", "false")) if port in first]
 
 
-class Story:
+class StoryWalk:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.nodes = {node.id: node for node in graph.nodes}

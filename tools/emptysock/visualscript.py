@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from ...protocol.codec import encode, is_number, is_object
 from ...protocol.errors import Failure, excerpt
-from ..arguments import input_schema
-from ..definition import Context, Toolset
+from ..server.arguments import input_schema
+from ..server.definition import Context, Toolset
 from .graphs import Comparator, Integer, Issues, quote, walk
 from .live import RATE
 from .worker import run_apart

@@ -23,7 +23,7 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 
-async def run_apart(size: int, job: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+async def run_apart[*Arguments, T](size: int, job: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
     """Run a blocking job over `size` bytes. Its result must be small, since the server goes on to render it."""
     if size <= SMALL:
         return await trio.to_thread.run_sync(job, *arguments)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from ..definition import Resource, Toolset
+from ..server.definition import Resource, Toolset
 from . import app, editing, maps, project_path, reading, review
 
 

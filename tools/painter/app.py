@@ -9,17 +9,16 @@ import trio
 from msgspec import Raw, Struct
 
 from ...bridge.game import BUDGET, Game, Request
-from ...bridge.painter.link import PainterLink
-from ...bridge.painter.queries import Agent, Answer, Attend, Find, Grant, Grants, Query, Run, Watch
-from ...bridge.painter.tab import MAY_APPLY
-from ...bridge.tasks import nursery_without_groups
-from ...engines.catalog import Games
-from ...playtest.pictures import fit_picture
+from ...bridge.system.tasks import nursery_without_groups
+from ...playtest.session.games import Games
+from ...playtest.session.pictures import fit_picture
 from ...protocol.codec import is_object
 from ...protocol.errors import Failure, excerpt
-from ..definition import Context
-from ..hub import Hub
-from ..reply import Reply
+from ..server.definition import Context
+from ..server.reply import Reply
+from .link.queries import Agent, Attend, BrokerAnswer, Find, Grant, Grants, Query, RunTool, WatchGrants
+from .link.server import PainterLink
+from .link.tab import MAY_APPLY
 from .options import HOSTED_APP, Options, read_options
 
 # The budget of a query that stands until it is cancelled.
@@ -37,7 +36,7 @@ class _Image(Struct):
     data: bytes
 
 
-class Result(Struct):
+class AppResult(Struct):
     text: str | None = None
     data: Any = None
     images: list[_Image] | None = None
@@ -59,8 +58,8 @@ class App:
 
     async def call(
         self, context: Context, tool: str, args: dict[str, Any], *, slow: bool = False, grant: Grant | None = None
-    ) -> Result:
-        run, budget = Run(tool, args, self.meet(context), grant), self.options.timeout * (SLOW if slow else 1)
+    ) -> AppResult:
+        run, budget = RunTool(tool, args, self.meet(context), grant), self.options.timeout * (SLOW if slow else 1)
         context.progress("waiting for the app, or for its user")
         try:
             return await self._run(run, budget)
@@ -83,9 +82,9 @@ class App:
                     failure.sent = "never"
                     raise
 
-    async def _run(self, run: Run, budget: float) -> Result:
+    async def _run(self, run: RunTool, budget: float) -> AppResult:
         try:
-            return parse_result(await self._ask(run, budget), Result | None, run.tool) or Result()
+            return parse_result(await self._ask(run, budget), AppResult | None, run.tool) or AppResult()
         except Failure as failure:
             if failure.sent == "possibly-applied" and failure.code in ("timeout", "owner-lost"):
                 message = f"The app gave no answer in {budget:g} s." if failure.code == "timeout" else failure.message
@@ -96,12 +95,12 @@ class App:
         # A map's ids outlive any connection, so no turn is tied to one as a change would be.
         async with self._game.turn("painter", changes=False) as turn:
             data = await turn.request(Request(msgspec.to_builtins(query), budget=budget))
-        answer = msgspec.json.decode(data or b"{}", type=Answer)
+        answer = msgspec.json.decode(data or b"{}", type=BrokerAnswer)
         if answer.failure:
             raise Failure.from_json(answer.failure)
         return answer.result
 
-    async def _insist(self, query: Attend | Watch) -> Raw:
+    async def _insist(self, query: Attend | WatchGrants) -> Raw:
         """Ask each owner of the port in turn, until one answers."""
         while True:
             try:
@@ -113,7 +112,7 @@ class App:
         """Keep a copy for the port's next owner, so that the open map goes on saving while any server is left."""
         known = Grants()
         while True:
-            known = msgspec.json.decode(await self._insist(Watch(known)), type=Grants)
+            known = msgspec.json.decode(await self._insist(WatchGrants(known)), type=Grants)
 
     def meet(self, context: Context) -> Agent | None:
         """The caller, whom the app lists from now on."""
@@ -144,13 +143,13 @@ def parse_result(data: Raw | bytes, shape: Any, tool: str) -> Any:
 
 
 def app_of(context: Context) -> App:
-    if isinstance(app := context.hub.memory["painter"], Failure):
+    if isinstance(app := context.memory["painter"], Failure):
         raise app.copy()
     return app
 
 
 def meet(context: Context) -> None:
-    if isinstance(app := context.hub.memory["painter"], App):
+    if isinstance(app := context.memory["painter"], App):
         app.meet(context)
 
 
@@ -172,16 +171,16 @@ async def examine(games: Games) -> str:
     return f"a tab is connected to port {options.port}"
 
 
-async def run(hub: Hub, task_status: trio.TaskStatus[None]) -> None:
+async def run(context: Context, task_status: trio.TaskStatus[None]) -> None:
     try:
-        options = read_options(hub.project)
+        options = read_options(context.project)
     except Failure as failure:  # it disables these tools, and no others
         logger.warning("The painter tools are off. %s", failure)
-        hub.memory["painter"] = Failure(failure.code, failure.message, f"{failure.hint} Then restart playbridge.")
+        context.memory["painter"] = Failure(failure.code, failure.message, f"{failure.hint} Then restart playbridge.")
         task_status.started()
         return
-    game = await _share_port(hub.games, options)
+    game = await _share_port(context.games, options)
     async with trio.open_nursery() as nursery:
-        app = hub.memory["painter"] = App(game, options, nursery)
+        app = context.memory["painter"] = App(game, options, nursery)
         task_status.started()
-        await (trio.sleep_forever() if hub.games.guest else app.mirror_grants())
+        await (trio.sleep_forever() if context.games.guest else app.mirror_grants())

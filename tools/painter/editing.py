@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from ..definition import Toolset
+from ..server.definition import Toolset
 from .forward import PATIENCE, Edit, Length, Name, Percent, Region, Size, forward
 from .regions import Closed, Point, check, check_slope_end
 

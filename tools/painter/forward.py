@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from ..definition import Context, Effect, Toolset
-from ..reply import Reply
+from ..server.definition import Context, Effect, Toolset
+from ..server.reply import Reply
 from .app import app_of
 from .regions import as_region
 

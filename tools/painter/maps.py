@@ -3,21 +3,22 @@
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlencode, urlsplit
+lazy import webbrowser
 
 import msgspec
 import trio
 from msgspec import Meta, Struct
 
-from ...bridge.files import inside, parse_json, read_bytes
-from ...bridge.painter.folder import LAYERS, METADATA
-from ...bridge.painter.queries import Grant
-from ...bridge.tasks import nursery_without_groups
+from ...bridge.system.files import inside, parse_json, read_bytes
+from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.codec import MAX_MESSAGE
 from ...protocol.errors import Failure, excerpt
-from ..definition import Context, Toolset
-from ..reply import Reply
+from ..server.definition import Context, Toolset
+from ..server.reply import Reply
 from .app import App, app_of
 from .forward import PATIENCE, Change, Name, Size
+from .link.folder import LAYERS, METADATA
+from .link.queries import Grant
 from .options import absolute
 from .regions import Point
 
@@ -51,12 +52,12 @@ class _Metadata(Struct):
 
 def map_folder(context: Context, path: str) -> Path:
     """The real folder that a path means, which may name its `metadata.json`. Blocks."""
-    return absolute(context.hub.project, str(Path(path).parent) if Path(path).name.lower() == METADATA else path)
+    return absolute(context.project, str(Path(path).parent) if Path(path).name.lower() == METADATA else path)
 
 
 def _root(context: Context, path: str) -> Path:
     root, roots = map_folder(context, path), app_of(context).options.roots
-    if roots is not None and not any(root.is_relative_to(absolute(context.hub.project, each)) for each in roots):
+    if roots is not None and not any(root.is_relative_to(absolute(context.project, each)) for each in roots):
         hint = f"[painter] roots allows only: {', '.join(roots) or 'nothing'}."
         raise Failure("outside-root", f"{root} is not a place for maps.", hint, sent="never")
     return root
@@ -78,7 +79,7 @@ def _existing(context: Context, path: str) -> Grant:
         metadata = msgspec.convert(parse_json(read_bytes(file, MAX_MESSAGE, str(file)), str(file)), _Metadata)
     except msgspec.ValidationError as error:
         message = f"{file} is not a painter map: {excerpt(str(error))}."
-        raise Failure("bad-file", message, "Check the path, or mend the file.", sent="never") from None
+        raise Failure("bad-file", message, "Check the path, or fix the file.", sent="never") from None
     # Normalised, as the page's requests will be.
     named = {PurePosixPath(layer.file) for layer in metadata.layers if layer.file}
     elsewhere = sorted(str(each) for each in named if not each.is_relative_to(LAYERS))
@@ -119,7 +120,6 @@ async def _summon(context: Context, app: App, root: str, browser: bool) -> str |
         return Failure("no-tab", f"No GameWorld Painter tab is connected, and {why}.", hint, sent="never", link=link)
 
     async def launch() -> None:
-        import webbrowser
 
         # With some browsers this returns only when they close.
         if not await trio.to_thread.run_sync(webbrowser.open, link, abandon_on_cancel=True):

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
-from ...bridge.config import TOML, Port, Text, convert
-from ...engines.project import Project, positive
+from ...bridge.config import TOML, Port, Text, convert, positive
+from ...playtest.session.project import Project
 from ...protocol.errors import Failure
 
 HOSTED_APP = "https://aleserb.github.io/game-world-painter/"
@@ -35,8 +35,8 @@ def absolute(project: Project, path: str) -> Path:
 def read_options(project: Project) -> Options:
     config, env = project.config, project.env
     # The file that cannot be read may be one that restricts `roots`.
-    if broken := [problem for problem in config.problems if TOML in problem.message]:
-        raise broken[0].copy()
+    if config.unreadable:
+        raise config.unreadable.copy()
     table = convert(config.settings.get("painter", {}), Options, f"{TOML}, [painter]")
     given: dict[str, Any] = {"port": positive(env, "GWP_MCP_PORT", table.port, 65535)}
     if milliseconds := positive(env, "GWP_MCP_WAIT_APP_MS", 0, 3_600_000):

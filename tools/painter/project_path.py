@@ -11,16 +11,16 @@ import trio
 from mcp import MCPError
 from msgspec import Meta
 
-from ...bridge.files import inside
-from ...bridge.painter.folder import LOCK, METADATA
+from ...bridge.system.files import inside
 from ...protocol.codec import encode
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from .app import app_of, parse_result
 from .forward import PATIENCE, Arguments, Name
+from .link.folder import LOCK, METADATA
 from .maps import map_folder
 from .options import absolute
-from .search import GUARDED, SECONDS, Described, Search
+from .search import GUARDED, SECONDS, Described, FolderSearch
 
 toolset = Toolset(patience=PATIENCE)
 
@@ -48,7 +48,7 @@ async def _client_roots(context: Context) -> list[str]:
 
 
 def _places(context: Context, roots: list[str]) -> list[tuple[Path, str]]:
-    project, options, home = context.hub.project, app_of(context).options, Path.home().resolve()
+    project, options, home = context.project, app_of(context).options, Path.home().resolve()
     places = [(absolute(project, root), "the agent's workspace") for root in roots]
     # Some clients start their servers in `/` or at home, which is nobody's choice to have it all searched.
     started = ((project.folder, "the project folder"), (Path.cwd(), "the working directory"))
@@ -64,7 +64,7 @@ def _locate(context: Context, wanted: Described, given: str | None, roots: list[
         return _missing(wanted, f"{folder} does not have the open map's {METADATA}.")
     if hinted := [hint for hint in map(Path, wanted.hints) if hint.is_absolute() and wanted.is_in(hint)]:
         return _found(wanted, hinted[:1], _REMEMBERED)
-    search = Search(wanted)
+    search = FolderSearch(wanted)
     for place, how in _places(context, roots):
         if folders := search.within(place):
             return _found(wanted, folders, how)

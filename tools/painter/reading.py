@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from ...playtest.pictures import MAX_SIDE
-from ..definition import Toolset
+from ...playtest.session.pictures import MAX_SIDE
+from ..server.definition import Toolset
 from .forward import PATIENCE, Arguments, Change, Degrees, Edit, Length, Name, Percent, Region, Size, forward
 from .regions import Closed, Point, check_route_end
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from ..definition import Toolset
+from ..server.definition import Toolset
 from .forward import PATIENCE, Arguments, Change, Name, Region, forward
 from .regions import Items, Point
 
@@ -37,7 +37,7 @@ class CheckChange(Arguments):
 @forward(toolset, "end_change", "changes", slow=True)
 class EndChange(Change):
     """Finish the open change and wait for the user's review. Its status is then accepted or done; changes_requested or
-    rejected, both undone; pending (call wait_for_review); or open, if it has faults to mend first."""
+    rejected, both undone; pending (call wait_for_review); or open, if it has faults to fix first."""
 
     summary: str | None = None
     title: str | None = None

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ...bridge.painter.folder import METADATA
+from .link.folder import METADATA
 
 SECONDS = 8.0
 DEPTH = 6
@@ -20,7 +20,7 @@ MAX_COMPARED = 60
 # Copying a folder may round its files' times, to as much as 2 s on FAT.
 TIME_SLACK_MS = 2000
 # macOS asks the user before a program may read these, so they are searched last.
-GUARDED = ("Desktop", "Documents", "Downloads")
+GUARDED = ("Brokertop", "Documents", "Downloads")
 
 _BULKY = frozenset(
     {"node_modules", "venv", "site-packages", "__pycache__", "target"}
@@ -83,7 +83,7 @@ class Described(Struct):
 
 
 @dataclass
-class Search:
+class FolderSearch:
     wanted: Described
     searched: list[Path] = field(default_factory=list[Path])
     deadline: float = field(default_factory=lambda: time.monotonic() + SECONDS)

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ...engines.catalog import MAX_SEED
 from ...playtest.explore import MAX_FINDINGS, MAX_SECONDS, SECONDS, explore, parse_action
+from ...playtest.session.games import MAX_SEED
 from ...protocol.steps import Step
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from ..status import GameName
 from .testing import Invariants
 

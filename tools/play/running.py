@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ...engines.catalog import MAX_SEED
-from ...playtest.commands import quit_attached
-from ...playtest.driver import drive
+from ...playtest.session.commands import quit_attached
+from ...playtest.session.driver import drive
+from ...playtest.session.games import MAX_SEED
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
+from ..server.definition import Context, Toolset
 from ..status import GameName, abilities
 from .views import fresh_logs, outline
 
@@ -50,7 +50,7 @@ async def game_launch(context: Context, arguments: LaunchArguments) -> dict[str,
 async def game_stop(context: Context, arguments: StopArguments) -> dict[str, Any]:
     """End the game, interrupting any call that is using it. Returns once it is gone. Its logs stay readable."""
     if arguments.job is not None:
-        return {"job": arguments.job, "stopped": await context.hub.jobs.cancel(arguments.job)}
+        return {"job": arguments.job, "stopped": await context.jobs.cancel(arguments.job)}
     config = await context.games.config(arguments.game)
     game = await context.games.find(config)
     if await context.games.stop(config):

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from ...bridge.game import Game
-from ...playtest import outcome
-from ...playtest.commands import command, log_lines
-from ...playtest.driver import drive, to_wire
+from ...playtest.session import outcome
+from ...playtest.session.commands import command, log_lines
+from ...playtest.session.driver import drive, to_wire
 from ...protocol.codec import encode, is_list
 from ...protocol.errors import Failure
 from ...protocol.messages import Played, Watch
 from ...protocol.paths import Path, format_path
 from ...protocol.snapshot import is_partial, snapshot
 from ...protocol.steps import MAX_STEPS, Step
-from ..definition import Context, Toolset
-from ..reply import Reply
+from ..server.definition import Context, Toolset
+from ..server.reply import Reply
 from .highlights import LIBRARIES, rounded
 from .views import WIDTH, Selection, ViewArguments, add_sights, fresh_logs, outline
 
@@ -118,11 +118,13 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
     game = await context.games.game(config)
     watch = Watch([*selection.paths, ()], 5000, WIDTH)
     reply: dict[str, Any] = {}
+    thrown = ""
     try:
         async with drive(game, context.tool, changes=True) as driver:
             if arguments.select and driver.hello:
                 await driver.need("state")
             played = await driver.play(steps, watch=watch, paused=arguments.paused)
+            thrown = played.failure.message if played.failure else ""
             failed = played.failure and outcome.explain(played.failure, steps, driver.hello)
             reply = {"frame": played.frame} | ({} if played.paused else {"paused": False})
             reply |= _changed(watch.paths, played)
@@ -139,6 +141,6 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
                 reply |= {"applied": len(played.steps), "pictures": pictures}
                 raise failed
     except Failure as failure:
-        failure.context |= reply | await fresh_logs(game, failure.message)
+        failure.context |= reply | await fresh_logs(game, thrown)
         raise
     return Reply(reply | await fresh_logs(game), pictures)

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import trio
 from msgspec import Meta, Struct
 
-from ...bridge.files import inside
+from ...bridge.system.files import inside
 from ...playtest import file
-from ...playtest.outcome import log_text
 from ...playtest.record import record
 from ...playtest.replay import replay
-from ..definition import Context, Toolset
+from ...playtest.session.outcome import log_text
+from ..server.definition import Context, Toolset
 from ..status import GameName
 
 toolset = Toolset()
@@ -67,7 +67,6 @@ async def game_replay(context: Context, arguments: ReplayArguments) -> dict[str,
 
 def _open(context: Context, given: str) -> tuple[str, file.Playtest]:
     folder = context.games.project.folder
-    for name in (given, f"{file.FOLDER}/{given}", f"{file.FOLDER}/{given}{file.SUFFIX}"):
-        if (path := inside(folder, name)).is_file():
-            return name, file.load(path, name)
-    raise file.not_found(given, folder)
+    path = inside(folder, file.locate(inside(folder, given).relative_to(folder), folder, folder))
+    name = path.relative_to(folder).as_posix()
+    return name, file.open_in(folder, path, name)

@@ -8,13 +8,13 @@ from msgspec import Meta, Struct, structs
 from ...bridge.config import GameConfig
 from ...bridge.game import Game
 from ...engines.base import engine_named
-from ...playtest.driver import Driver
-from ...playtest.outcome import log_text, value_of
-from ...playtest.pictures import Picture
+from ...playtest.session.driver import Driver
+from ...playtest.session.outcome import log_text, value_of
+from ...playtest.session.pictures import Picture
 from ...protocol.errors import Failure
 from ...protocol.messages import Reading, Watch
 from ...protocol.paths import Path, parse_selection
-from ..reply import shrink
+from ..server.reply import shrink
 from ..status import GameName
 from .highlights import highlights
 
@@ -84,11 +84,18 @@ async def add_sights(reply: dict[str, Any], driver: Driver, config: GameConfig, 
     return [picture]
 
 
-async def fresh_logs(game: Game, told: str = "") -> dict[str, Any]:
-    """The first errors and the last lines that nobody has been shown. An error that `told` quotes gets one line."""
+def _is_start_of(logged: str, whole: str) -> bool:
+    return whole.startswith(logged.removesuffix("…"))
+
+
+async def fresh_logs(game: Game, thrown: str = "") -> dict[str, Any]:
+    """The first errors and the last lines that nobody has been shown.
+
+    The error `thrown`, which the reply quotes, gets one line.
+    """
     logs = await game.logs()
     errors = [
-        structs.replace(line, text=line.text.partition("\n")[0]) if line.text in told else line
+        structs.replace(line, text=line.text.partition("\n")[0]) if _is_start_of(line.text, thrown) else line
         for line in logs.lines
         if line.level in ("error", "uncaught")
     ]

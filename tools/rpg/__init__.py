@@ -1,24 +1,21 @@
 """The `rpg` toolset: the agent narrates and rules, and the server keeps the state and draws the choices."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import trio
 from msgspec import Meta, Struct
 
-from ...bridge.claims import user_home
+from ...bridge.sharing.claims import user_home
 from ...protocol.codec import is_object
 from ...protocol.errors import Failure, excerpt
 from ...protocol.paths import format_path, select
-from ..definition import Context, Toolset
-from ..paging import PageArguments, page
-from ..reply import Rendered, Reply, render
-from . import screens, telling
+from ..server.definition import Context, Toolset
+from ..server.paging import PageArguments, page
+from ..server.reply import Rendered, Reply, render
+from . import replies, screens
 from .state import parse_field
-from .store import Game, Store, now
-
-if TYPE_CHECKING:
-    from ..hub import Hub
+from .store import Store, StoredGame, now
 
 T = TypeVar("T")
 
@@ -26,8 +23,8 @@ Line = Annotated[str, Meta(pattern=r"\S", max_length=500)]
 FieldPath = Annotated[str, Meta(pattern=r"\S", max_length=500, description="Such as characters[0].hp")]
 
 
-async def _keep_store(hub: "Hub", task_status: trio.TaskStatus[None]) -> None:
-    store = hub.memory["rpg"] = Store(user_home() / "rpg.sqlite3")
+async def _keep_store(context: Context, task_status: trio.TaskStatus[None]) -> None:
+    store = context.memory["rpg"] = Store(user_home() / "rpg.sqlite3")
     try:
         task_status.started()
         await trio.sleep_forever()
@@ -48,7 +45,7 @@ class CreateArguments(Struct, rename="camel"):
         dict[str, Any],
         Meta(
             description="Any keys. Usual: title, characters [{name, hp}], world {location}, inventory, story. "
-            f"For another language, add labels, an object that translates: {', '.join(telling.LABELS)}"
+            f"For another language, add labels, an object that translates: {', '.join(replies.LABELS)}"
         ),
     ]
 
@@ -87,10 +84,10 @@ class ListArguments(PageArguments):
 
 
 def _store(context: Context) -> Store:
-    return context.hub.memory["rpg"]
+    return context.memory["rpg"]
 
 
-async def _in_game(context: Context, game_id: str, work: Callable[[Game], T]) -> T:
+async def _in_game[T](context: Context, game_id: str, work: Callable[[StoredGame], T]) -> T:
     def transact() -> T:
         with _store(context).open(game_id) as game:
             return work(game)
@@ -103,19 +100,19 @@ async def create_game(context: Context, arguments: CreateArguments) -> str:
     """Start a narrated RPG, with you as game master. It is saved as you go. The loop: progressStory,
     promptUserActions, wait for the player, selectAction, updateGame for each consequence, and round again."""
     game_id = await trio.to_thread.run_sync(_store(context).create, arguments.initial_state_in_json)
-    return await _in_game(context, game_id, lambda game: telling.prose(game, "Game created."))
+    return await _in_game(context, game_id, lambda game: replies.prose(game, "Game created."))
 
 
 @toolset.tool("changes", name="progressStory", flat_errors=True)
 async def progress_story(context: Context, arguments: ProgressArguments) -> str:
     """Narrate what happens next. The text is shown above the next options, and kept as story.progress."""
 
-    def narrate(game: Game) -> str:
+    def narrate(game: StoredGame) -> str:
         game.story.narrate(arguments.progress)
         if not is_object(game.state.get("story", {})):
-            return telling.prose(game, "Story advanced.", "story is not an object, so story.progress was not set.")
+            return replies.prose(game, "Story advanced.", "story is not an object, so story.progress was not set.")
         game.set(("story", "progress"), arguments.progress, announce=False)
-        return telling.prose(game, "Story advanced.")
+        return replies.prose(game, "Story advanced.")
 
     return await _in_game(context, arguments.game_id, narrate)
 
@@ -125,12 +122,12 @@ async def prompt_user_actions(context: Context, arguments: PromptArguments) -> R
     """Offer the player 2 to 4 options, mixing safe and risky ones, with the narration and what has changed since the
     last offer. If they see no screen, tell them all that yourself. Then wait for their answer."""
 
-    def offer(game: Game) -> Reply:
+    def offer(game: StoredGame) -> Reply:
         game.story.offer(arguments.options)
         deltas = game.deltas(clear=True)
         options = "\n".join(f"{number}. {option}" for number, option in enumerate(arguments.options, 1))
-        text = telling.prose(game, "Options offered.", game.story.narration, telling.changes(deltas), options)
-        return screens.with_screen(context, text, telling.choice_screen(game, deltas))
+        text = replies.prose(game, "Options offered.", game.story.narration, replies.changes(deltas), options)
+        return screens.with_screen(context, text, replies.choice_screen(game, deltas))
 
     return await _in_game(context, arguments.game_id, offer)
 
@@ -139,10 +136,10 @@ async def prompt_user_actions(context: Context, arguments: PromptArguments) -> R
 async def select_action(context: Context, arguments: SelectArguments) -> str:
     """Record which of the offered options the player chose. Repeating the same choice is harmless."""
 
-    def choose(game: Game) -> str:
+    def choose(game: StoredGame) -> str:
         new = game.story.choose(arguments.selected_option, arguments.selected_index, arguments.turn, now())
         status = f"{'Chosen' if new else 'Already chosen'}: {game.story.history[-1].selected_option}"
-        return telling.prose(game, status, telling.last_choices(game))
+        return replies.prose(game, status, replies.last_choices(game))
 
     return await _in_game(context, arguments.game_id, choose)
 
@@ -155,24 +152,24 @@ async def update_game(context: Context, arguments: UpdateArguments) -> Reply:
     if arguments.is_game_over and not ending:
         raise Failure("bad-argument", "isGameOver needs a gameOverReason.", "Say how it ended, and call again.")
 
-    def update(game: Game) -> Reply:
+    def update(game: StoredGame) -> Reply:
         game.story.update(ending)
         delta = game.set(parse_field(arguments.field_selector, game.state), arguments.value)
         if ending:
             deltas = game.deltas(clear=True)
-            text = telling.prose(game, f"Game over: {ending}", telling.changes(deltas), telling.last_choices(game))
-            return screens.with_screen(context, text, telling.ending_screen(game, deltas))
+            text = replies.prose(game, f"Game over: {ending}", replies.changes(deltas), replies.last_choices(game))
+            return screens.with_screen(context, text, replies.ending_screen(game, deltas))
         notes = [] if delta else ["It already had that value."]
         if arguments.game_over_reason.strip():
             notes.append("gameOverReason was ignored, since isGameOver is not true.")
         deltas = [delta] if delta else []
-        text = telling.prose(game, "State updated.", telling.changes(deltas), *notes)
-        return screens.with_screen(context, text, telling.update_screen(game, deltas) | {"notes": notes})
+        text = replies.prose(game, "State updated.", replies.changes(deltas), *notes)
+        return screens.with_screen(context, text, replies.update_screen(game, deltas) | {"notes": notes})
 
     return await _in_game(context, arguments.game_id, update)
 
 
-def _part(game: Game, text: str) -> Any:
+def _part(game: StoredGame, text: str) -> Any:
     """The value at a path, which may end in a slice."""
     start = text.rfind("[")
     if start < 0 or text[start:].strip("0123456789[]") != ":":
@@ -185,9 +182,9 @@ async def get_game(context: Context, arguments: GetArguments) -> Rendered:
     """Read a game: its whole state, the last ten choices and what to do next. With fieldSelector, only that part of
     the state; a slice such as log[0:50] may end it."""
 
-    def read(game: Game) -> Rendered:
+    def read(game: StoredGame) -> Rendered:
         story = game.story
-        standing: dict[str, Any] = {"gameId": game.id, "phase": story.phase, "next": telling.next_step(game)}
+        standing: dict[str, Any] = {"gameId": game.id, "phase": story.phase, "next": replies.next_step(game)}
         if story.phase == "wait":
             standing["options"] = story.options
         if story.phase == "over":
@@ -197,12 +194,12 @@ async def get_game(context: Context, arguments: GetArguments) -> Rendered:
         else:
             standing |= {"createdAt": game.created, "updatedAt": game.updated, "decisions": story.decisions}
             standing["lastStoryProgress"] = excerpt(story.narration, 1000)
-            pending = telling.delta_lines(game.deltas())
+            pending = replies.delta_lines(game.deltas())
             found = {"state": game.state, "history": story.history, "pendingDeltas": pending}
         # Rendered here, since the state is shared with the next call.
         whole = Reply(standing | found, whole="Read it in parts with fieldSelector, such as log[0:50].")
         try:
-            return render(whole, context.hub.jobs.keep)
+            return render(whole, context.jobs.keep)
         except Failure as failure:
             failure.context |= {"phase": story.phase, "then": standing["next"]}
             raise
@@ -214,10 +211,10 @@ async def get_game(context: Context, arguments: GetArguments) -> Rendered:
 async def select_restart(context: Context, arguments: GameArguments) -> str:
     """The player wants to play again: sum up this game, which stays stored, before you create the next."""
 
-    def sum_up(game: Game) -> str:
+    def sum_up(game: StoredGame) -> str:
         ending = f"It ended: {game.story.ending}" if game.story.ending else "It is unfinished, and can be resumed."
         then = 'createGame {"initialStateInJson":{…}}. Open a new adventure, which may build on this one.'
-        return telling.prose(game, "Restart requested.", ending, telling.last_choices(game), then=then)
+        return replies.prose(game, "Restart requested.", ending, replies.last_choices(game), then=then)
 
     return await _in_game(context, arguments.game_id, sum_up)
 

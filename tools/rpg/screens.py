@@ -4,9 +4,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy from mcp.server.apps import client_supports_apps
+
 from ...protocol.codec import dumps
-from ..definition import Context, Resource
-from ..reply import Reply
+from ..server.definition import Context, Resource
+from ..server.reply import Reply
 
 URI = "ui://rpg/screen.html"
 MIME = "text/html;profile=mcp-app"
@@ -42,11 +44,10 @@ def with_screen(context: Context, text: str, data: dict[str, Any]) -> Reply:
     reply = Reply(text, keep_end=True)
     if not context.request:
         return reply
-    from mcp.server.apps import client_supports_apps
 
     if client_supports_apps(context.request):
         reply.structured = data
-    elif data["screen"] in _EMBEDDED and context.hub.project.env.get("PLAYBRIDGE_RPG_EMBED") != "0":
+    elif data["screen"] in _EMBEDDED and context.project.env.get("PLAYBRIDGE_RPG_EMBED") != "0":
         title, description = _EMBEDDED[data["screen"]]
         resource = {
             "uri": f"ui://rpg-game/{data['gameId']}/{data['screen']}",

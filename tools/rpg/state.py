@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from ...clients.python.paths import NoPath, resolve
 from ...protocol.codec import dumps, encode, is_list, is_number, is_object, too_deep
 from ...protocol.diff import ABSENT, diff
 from ...protocol.errors import Failure, excerpt
-from ...protocol.paths import STRING, NoPath, Path, format_path, parse_path, resolve
+from ...protocol.paths import STRING, Path, format_path, parse_path
 
 State = dict[str, Any]
 

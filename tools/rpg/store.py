@@ -66,7 +66,7 @@ class _Loaded:
 
 
 @dataclass
-class Game:
+class StoredGame:
     """One game, for the length of a transaction."""
 
     id: str
@@ -184,7 +184,7 @@ class Store:
         return loaded
 
     @contextmanager
-    def open(self, game_id: str) -> Generator[Game]:
+    def open(self, game_id: str) -> Generator[StoredGame]:
         """All that the block does to the game is on disk when it ends, or, if it raises, none of it is."""
         with self._transaction() as sql:
             row = sql.execute("SELECT created, updated, revision, story FROM games WHERE id = ?", (game_id,)).fetchone()
@@ -193,7 +193,7 @@ class Store:
             created, updated, revision, story = row
             try:
                 loaded = self._load(sql, game_id)
-                game = Game(game_id, msgspec.json.decode(story, type=Story), created, updated, loaded, sql)
+                game = StoredGame(game_id, msgspec.json.decode(story, type=Story), created, updated, loaded, sql)
             except (ValueError, msgspec.DecodeError) as error:
                 raise Failure(
                     "bad-store", f"Game {game_id} is damaged: {error}.", "Remove it with deleteGame."

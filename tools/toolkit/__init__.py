@@ -1,6 +1,6 @@
 """The `toolkit` toolset: a project's commands, know-how, skills and providers, under the names of GameFrame's tools."""
 
-from ..definition import Toolset
+from ..server.definition import Toolset
 from . import commands, knowledge, providers, workflow
 
 toolset = Toolset(

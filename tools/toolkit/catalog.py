@@ -13,12 +13,12 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...bridge.config import MAX_FILE, TOML, Text, convert
-from ...bridge.files import inside, read_bytes
+from ...bridge.system.files import inside, read_bytes
 from ...protocol.errors import Failure, excerpt
+from .index import Index, Item
 from .layout import Layout, Scan, read_text, table
 from .library import first_sentence
 from .markdown import bad_file
-from .shelf import Item, Shelf
 
 Seconds = Annotated[int, Meta(ge=1, le=3600)]
 
@@ -134,15 +134,15 @@ def _scanned(layout: Layout, scan: Scan, file: Path, trusted: bool) -> Command:
     return Command(file.stem, path, False, kind, doc, how, refusal, note)
 
 
-def read_catalog(layout: Layout, trusted: Collection[Path]) -> Shelf[Command]:
+def read_catalog(layout: Layout, trusted: Collection[Path]) -> Index[Command]:
     """Of the scanned files only the `trusted` may run, so that dropping a file into a folder grants nothing."""
-    shelf = Shelf[Command]("command", f"Only commands that {TOML} declares can run.")
+    index = Index[Command]("command", f"Only commands that {TOML} declares can run.")
     for name, given in table(layout.project, "commands").items():
-        with shelf.reading(name, project=True):
-            shelf.items.append(_declared(layout, name, given))
+        with index.reading(name, project=True):
+            index.items.append(_declared(layout, name, given))
     if scan := layout.settings.scan:
-        with shelf.reading("[toolkit.scan]"):
+        with index.reading("[toolkit.scan]"):
             for file in scanned_files(layout):
-                with shelf.reading(file.stem):
-                    shelf.items.append(_scanned(layout, scan, file, file in trusted))
-    return shelf
+                with index.reading(file.stem):
+                    index.items.append(_scanned(layout, scan, file, file in trusted))
+    return index

@@ -3,15 +3,15 @@
 import shutil
 from collections.abc import Iterator
 
-from ...bridge.files import inside
-from ...engines.project import Project
+from ...bridge.system.files import inside
+from ...playtest.session.project import Project
 from ...protocol.errors import Failure
 from .catalog import Command, read_catalog
 from .commands import command_line
+from .index import Index, Item
 from .layout import layout_of, table
 from .library import Library
 from .providers import configured, declared, start_declared
-from .shelf import Item, Shelf
 
 
 def _check_program(project: Project, command: Command) -> None:
@@ -23,17 +23,17 @@ def _check_program(project: Project, command: Command) -> None:
 
 def examine(project: Project) -> Iterator[str | Failure]:
     """What was found, and then each fault."""
-    library, others = Library(project), Shelf[Item]("setting")
+    library, others = Library(project), Index[Item]("command")
     with others.reading("toolkit"):
         commands = read_catalog(layout_of(project), trusted=())
         notes, skills, agents = library.notes(), library.skills(), library.agents()
-        shelves = {"commands": commands, "notes": notes, "skills": skills, "agents": agents}
-        yield ", ".join(f"{kind}: {len(shelf.items)}" for kind, shelf in shelves.items())
+        indexes = {"commands": commands, "notes": notes, "skills": skills, "agents": agents}
+        yield ", ".join(f"{kind}: {len(index.items)}" for kind, index in indexes.items())
         for command in commands.items:
             if not command.refusal:
                 with commands.reading(command.name):
                     _check_program(project, command)
-        yield from (failure for shelf in shelves.values() for failure in shelf.failures())
+        yield from (failure for index in indexes.values() for failure in index.failures())
         enabled = configured(project)[1]
         for name in table(project, "providers"):
             with others.reading(name):

@@ -4,28 +4,25 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import trio
 from msgspec import Meta, Struct
 
 from ...bridge.config import TOML
-from ...bridge.files import inside
-from ...bridge.process import run_command, script_argv
+from ...bridge.system.files import inside
+from ...bridge.system.process import run_command, script_argv
 from ...protocol.codec import dumps, encode
 from ...protocol.errors import Failure, excerpt
-from ..definition import Context, Toolset
-from ..paging import PageArguments, page
-from ..reply import MAX_REPLY, Rendered, shrink
+from ..server.definition import Context, Toolset
+from ..server.paging import PageArguments, page
+from ..server.reply import MAX_REPLY, Rendered, shrink
 from .capture import Capture
 from .catalog import Command, Seconds, read_catalog, scanned_files
+from .index import Index, report
 from .knowledge import Words, advice_for
 from .layout import child_environment, layout_of
 from .library import consult
-from .shelf import Shelf, report
-
-if TYPE_CHECKING:
-    from ..hub import Hub
 
 toolset = Toolset()
 
@@ -55,17 +52,18 @@ class FindArguments(PageArguments):
     word: Words
 
 
-async def start(hub: "Hub", task_status: trio.TaskStatus[None]) -> None:
-    trusted = hub.memory["toolkit.trusted"] = set[Path]()
-    hub.memory["toolkit.running"] = trio.CapacityLimiter(MAX_RUNNING)
+async def start(context: Context, task_status: trio.TaskStatus[None]) -> None:
+    trusted = context.memory["toolkit.trusted"] = set[Path]()
+    context.memory["toolkit.running"] = trio.CapacityLimiter(MAX_RUNNING)
     with suppress(Failure):  # each call reports it
-        trusted.update(await trio.to_thread.run_sync(lambda: scanned_files(layout_of(hub.project))))
+        trusted.update(await trio.to_thread.run_sync(lambda: scanned_files(layout_of(context.project))))
     task_status.started()
 
 
-async def _catalog(context: Context) -> Shelf[Command]:
-    hub = context.hub
-    return await trio.to_thread.run_sync(lambda: read_catalog(layout_of(hub.project), hub.memory["toolkit.trusted"]))
+async def _catalog(context: Context) -> Index[Command]:
+    return await trio.to_thread.run_sync(
+        lambda: read_catalog(layout_of(context.project), context.memory["toolkit.trusted"])
+    )
 
 
 @toolset.tool("reads")
@@ -132,7 +130,7 @@ def _with_output(context: Context, result: dict[str, Any], streams: dict[str, Ca
         reply = result | {name: stream.text(cap) for name, stream in streams.items()}
         reply |= {f"{name}_truncated": stream.size > cap for name, stream in streams.items()}
         if cut := [name for name, stream in streams.items() if stream.size > cap]:
-            kept = kept or context.hub.jobs.keep({name: stream.text() for name, stream in streams.items()})
+            kept = kept or context.jobs.keep({name: stream.text() for name, stream in streams.items()})
             reply["$cut"] = f'Read the middle with game_status {{"job":"{kept}","part":"{cut[0]}[{cap // 2}:]"}}.'
         if most or cap < 400 or len(encode(reply)) <= MAX_REPLY:
             return dumps(reply)
@@ -142,7 +140,7 @@ def _with_output(context: Context, result: dict[str, Any], streams: dict[str, Ca
 @toolset.tool("destroys", "long")
 async def gameframe_run_tool(context: Context, arguments: RunArguments) -> Rendered:
     """Run a command from gameframe_tool_catalog. It and all that it starts end by the timeout, or when you cancel."""
-    project, running = context.hub.project, context.hub.memory["toolkit.running"]
+    project, running = context.project, context.memory["toolkit.running"]
     command = (await _catalog(context)).pick(arguments.name)
     cwd = inside(project.folder, command.how.cwd)
     argv = await trio.to_thread.run_sync(command_line, command, arguments.args, cwd)
@@ -165,7 +163,7 @@ async def gameframe_run_tool(context: Context, arguments: RunArguments) -> Rende
     } | ({"environment_note": command.note} if command.note else {})
     failure = None
     if code is None:
-        failure = Failure("timed-out", f"{command.name} was ended after {seconds} s.", "Allow more timeout_seconds.")
+        failure = Failure("timeout", f"{command.name} was ended after {seconds} s.", "Allow more timeout_seconds.")
     elif code:
         failure = Failure("command-failed", f"{command.name} exited with {code}.", "Read its output.")
     if failure:

@@ -7,11 +7,11 @@ from msgspec import Meta, Struct
 
 from ...protocol.codec import is_list, is_object
 from ...protocol.errors import Failure
-from ..definition import Context, Toolset
-from ..paging import PageArguments, page
+from ..server.definition import Context, Toolset
+from ..server.paging import PageArguments, page
+from .index import report
 from .library import Library, consult
 from .notes import match_signatures, rank
-from .shelf import report
 
 toolset = Toolset()
 

@@ -8,10 +8,11 @@ from typing import Any
 
 from dotenv import dotenv_values
 from msgspec import Struct
+lazy from mcp.client.stdio import get_default_environment
 
 from ...bridge.config import MAX_FILE, TOML, Text, convert
-from ...bridge.files import broken, read_bytes
-from ...engines.project import Project
+from ...bridge.system.files import broken, read_bytes
+from ...playtest.session.project import Project
 from ...protocol.codec import is_object
 from ...protocol.errors import Failure
 
@@ -57,11 +58,10 @@ class Layout:
 def table(project: Project, name: str) -> dict[str, Any]:
     """A top-level table of the config. An unreadable file is an error, not an empty toolkit."""
     config = project.config
-    for problem in config.problems:
-        if TOML in problem.message and not config.settings:
-            raise problem.copy()
+    if config.unreadable:
+        raise config.unreadable.copy()
     if not is_object(found := config.settings.get(name, {})):
-        raise Failure("bad-config", f"{TOML}: {name} must be a table.", "Mend the entry.")
+        raise Failure("bad-config", f"{TOML}: {name} must be a table.", "Fix the entry.")
     return found
 
 
@@ -97,7 +97,6 @@ def local_values(project: Project) -> dict[str, str]:
 
 def child_environment(project: Project, names: list[str]) -> dict[str, str]:
     """A small base, and only the further variables that the config names."""
-    from mcp.client.stdio import get_default_environment
 
     values = local_values(project) if names else {}
     base = {name: project.env[name] for name in _BASE_VARIABLES if name in project.env}

@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 import trio
 
 from ...bridge.config import MAX_FILE
-from ...bridge.files import inside, read_bytes
-from ...engines.project import Project
+from ...bridge.system.files import inside, read_bytes
+from ...playtest.session.project import Project
 from ...protocol.errors import Failure
-from ..definition import Context
+from ..server.definition import Context
+from .index import Index
 from .layout import Layout, decode_text, layout_of, read_text
-from .markdown import Document, Markdown, split
+from .markdown import Markdown, MarkdownFile, split
 from .notes import Note, Vocabulary, read_vocabulary
-from .shelf import Shelf
 
-D = TypeVar("D", bound=Document)
+D = TypeVar("D", bound=MarkdownFile)
 T = TypeVar("T")
 
 # A folder, and the one that its files must stay within.
@@ -27,7 +27,9 @@ Place = tuple[Path, Path]
 
 
 @dataclass
-class Skill(Document):
+class Skill(MarkdownFile):
+    noun = "skill"
+
     def __post_init__(self) -> None:
         self.name, self.description = self.text("name") or self.name, self.text("description")
 
@@ -37,7 +39,9 @@ class Skill(Document):
 
 
 @dataclass
-class Agent(Document):
+class Agent(MarkdownFile):
+    noun = "agent"
+
     def __post_init__(self) -> None:
         self.name, self.description = self.text("name") or self.name, self.text("description")
         self.color, self.skills, self.cannot_use = (
@@ -55,7 +59,7 @@ def entries(folder: Path, name: str) -> list[Path]:
     """What a folder holds, if it exists, less what starts with a dot or an underscore."""
     try:
         return [folder / each for each in sorted(os.listdir(folder)) if each[0] not in "._"]  # noqa: PTH208
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise Failure("bad-file", f"Cannot list {name}: {error.strerror}.", "Check its permissions.") from None
@@ -96,8 +100,8 @@ class Library:
         layout: Layout,
         places: list[Place],
         pages: Callable[[list[Path]], Iterable[tuple[str, Path]]],
-    ) -> Shelf[D]:
-        shelf = Shelf[D](kind.__name__.lower())
+    ) -> Index[D]:
+        index = Index[D](kind.noun)
         known, parsed = self._parsed.get(kind, {}), dict[str, tuple[object, Any]]()
 
         def add(name: str, file: Path, base: Path) -> None:
@@ -105,7 +109,7 @@ class Library:
             if (real := os.path.realpath(file)) in parsed:
                 return
             path, own = layout.show(file), base != layout.root or base == self.project.folder
-            with shelf.reading(name, project=own):
+            with index.reading(name, project=own):
                 if not Path(real).is_relative_to(base):
                     inside(base, os.path.relpath(file, base))
                 version = (read_bytes(file, MAX_FILE, path), path, own)
@@ -115,20 +119,20 @@ class Library:
                     fields, body = split(decode_text(version[0], path), path)
                     document = kind(name, path, own, fields, Markdown(body))
                 parsed[real] = version, document
-                shelf.items.append(document)
+                index.items.append(document)
 
         for folder, base in places:
-            with shelf.reading(layout.show(folder)):
+            with index.reading(layout.show(folder)):
                 for name, file in pages(entries(folder, layout.show(folder))):
                     add(name, file, base)
         self._parsed[kind] = parsed
-        return shelf
+        return index
 
-    def notes(self) -> Shelf[Note]:
+    def notes(self) -> Index[Note]:
         layout = layout_of(self.project)
         return self._read(Note, layout, _note_places(layout), _pages)
 
-    def vocabulary(self, notes: Shelf[Note]) -> Vocabulary:
+    def vocabulary(self, notes: Index[Note]) -> Vocabulary:
         """The facets' aliases, from the README of each folder of notes. An unreadable one is among their problems."""
         layout = layout_of(self.project)
         found: Vocabulary = {}
@@ -140,16 +144,16 @@ class Library:
                         found.setdefault(term, []).extend(aliases)
         return found
 
-    def skills(self) -> Shelf[Skill]:
+    def skills(self) -> Index[Skill]:
         layout = layout_of(self.project)
         return self._read(Skill, layout, _places(layout, layout.settings.skills), _skill_pages)
 
-    def agents(self) -> Shelf[Agent]:
+    def agents(self) -> Index[Agent]:
         layout = layout_of(self.project)
         return self._read(Agent, layout, _places(layout, layout.settings.agents), _pages)
 
 
-async def consult(context: Context, work: Callable[[Library], T]) -> T:
+async def consult[T](context: Context, work: Callable[[Library], T]) -> T:
     """Do blocking work with this server's library."""
-    library = context.hub.memory.setdefault("toolkit.library", Library(context.hub.project))
+    library = context.memory.setdefault("toolkit.library", Library(context.project))
     return await trio.to_thread.run_sync(work, library, abandon_on_cancel=True)

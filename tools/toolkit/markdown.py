@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import yaml
-from frontmatter.default_handlers import YAMLHandler
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ...protocol.codec import is_list, is_object
 from ...protocol.errors import Failure
-from .shelf import Item
+from .index import Item, Kind
 
 MAX_FRONT_MATTER = 16_000
 
-_HANDLER = YAMLHandler()
+_FENCE = re.compile(r"^-{3,}\s*$", re.MULTILINE)
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
 
 # A value on one line that is neither quoted nor a block.
@@ -29,7 +28,7 @@ _ITEM = re.compile(rf"^(?P<lead> *- +|\w+: +(?!\[)){_BARE}", re.MULTILINE)
 
 
 def bad_file(path: str, cause: str) -> Failure:
-    return Failure("bad-file", f"{path}: {cause}.", "Mend the file; the others are still read.")
+    return Failure("bad-file", f"{path}: {cause}.", "Fix the file; the others are still read.")
 
 
 def _as_yaml(head: str) -> str:
@@ -45,20 +44,20 @@ def _as_yaml(head: str) -> str:
 def split(text: str, path: str) -> tuple[dict[str, Any], str]:
     """The front matter, if any, and the body. Every scalar stays text, so `id: 007` and `tags: [no]` mean that."""
     start = text.lstrip()
-    if not _HANDLER.detect(start):
+    if not _FENCE.match(start):
         return {}, text.strip()
     try:
-        head, body = _HANDLER.split(start)
+        _, head, body = _FENCE.split(start, 2)
     except ValueError:
         raise bad_file(path, "its front matter has no closing ---") from None
     if len(head) > MAX_FRONT_MATTER:
         raise bad_file(path, f"its front matter has over {MAX_FRONT_MATTER:,} characters")
     try:
-        fields: object = _HANDLER.load(_as_yaml(head), Loader=yaml.BaseLoader) or {}
+        fields: object = yaml.load(_as_yaml(head), Loader=yaml.BaseLoader) or {}
     except yaml.MarkedYAMLError as error:
         line = text.count("\n", 0, text.find(head)) + (error.problem_mark.line if error.problem_mark else 0) + 1
         raise bad_file(f"{path}, line {line}", f"{error.problem}; put such a value in single quotes") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
+    except yaml.YAMLError, RecursionError, ValueError:
         raise bad_file(path, "its front matter nests too deeply or holds a character that YAML forbids") from None
     if not is_object(fields):
         raise bad_file(path, "its front matter is not made of `key: value` lines")
@@ -91,7 +90,7 @@ class Markdown:
             for token, title in self._inside("heading")
         ]
 
-    def section(self, words: str, *, titled: bool = False) -> "Markdown | None":
+    def section(self, words: str, *, titled: bool = False) -> Markdown | None:
         """What stands under the heading that is, or else the first that contains, these words."""
         wanted = words.strip().casefold()
         matching = [each for each in self.headings if wanted in each.title.casefold()]
@@ -132,7 +131,9 @@ class Markdown:
 
 
 @dataclass
-class Document(Item):
+class MarkdownFile(Item):
+    noun: ClassVar[Kind]
+
     fields: dict[str, Any]
     body: Markdown
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...bridge.config import MAX_FILE
-from ...bridge.files import inside, parse_json, read_bytes, write_atomic
+from ...bridge.system.files import inside, parse_json, read_bytes, write_atomic
 from ...protocol.codec import is_object
 from .layout import decode_text
 from .markdown import bad_file

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...protocol.codec import is_list
 from ...protocol.errors import excerpt, near
-from .markdown import Document, Markdown
+from .markdown import Markdown, MarkdownFile
 from .signatures import TOTAL_TIME, Signature, clip, compile_signature, first_match
 
 FACETS = ("era", "platform", "runtime", "hardware", "api", "compiler", "genre", "symptom", "tags")
@@ -61,7 +61,9 @@ def read_vocabulary(readme: Markdown) -> Vocabulary:
 
 
 @dataclass
-class Note(Document):
+class Note(MarkdownFile):
+    noun = "note"
+
     signatures: list[Signature] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -81,7 +83,7 @@ class Note(Document):
         return lists | scalars | {"project": self.project}
 
     def flaws(self) -> Iterator[str]:
-        """What the note should mend, though it can be used."""
+        """What the note should fix, though it can be used."""
         if self.status and self.status not in SECTIONS:
             yield f"{self.path}: the status {self.status!r} is not one of {', '.join(SECTIONS)}."
         for key in self.fields:

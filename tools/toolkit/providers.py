@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 from msgspec import Meta, Struct
 
 from ...bridge.config import TOML, Text, convert
-from ...engines.project import Project
+from ...playtest.session.project import Project
 from ...protocol.errors import Failure, suggest
-from ..definition import Context, NoArguments, Toolset
+from ..server.definition import Context, NoArguments, Toolset
+from .index import report
 from .layout import child_environment, layout_of, local_values, table
 from .library import Library, consult
 from .mcpjson import NAME, McpJson
-from .shelf import report
 
 toolset = Toolset()
 
@@ -97,7 +97,7 @@ def configured(project: Project) -> tuple[str | None, dict[str, Any]]:
 def _server(name: str, entry: object) -> Server:
     server = convert(entry, Server, f"{NAME}, server {name!r}", closed=False)
     if not (server.command or server.url):
-        raise Failure("bad-config", f"{NAME}, server {name!r}: it has no command and no url.", "Mend the entry.")
+        raise Failure("bad-config", f"{NAME}, server {name!r}: it has no command and no url.", "Fix the entry.")
     return server
 
 

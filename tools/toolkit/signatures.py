@@ -54,7 +54,7 @@ def first_match(signatures: list[Signature], text: str) -> Signature | None:
         try:
             if signature.search(text, timeout=NOTE_TIME / len(signatures), concurrent=True):
                 return signature
-        except (TimeoutError, MemoryError):
+        except TimeoutError, MemoryError:
             late = True
     if late:
         raise TimeoutError

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ...bridge.files import inside
+from ...bridge.system.files import inside
 from ...protocol.errors import Failure, excerpt, suggest
-from ..definition import Context, NoArguments, Toolset
-from ..paging import PageArguments, page
+from ..server.definition import Context, NoArguments, Toolset
+from ..server.paging import PageArguments, page
+from .index import report
 from .layout import layout_of
 from .library import Agent, Library, Skill, consult, entries, first_sentence
 from .markdown import Markdown, bad_file
-from .shelf import report
 
 toolset = Toolset()
 

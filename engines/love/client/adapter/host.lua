@@ -1,5 +1,5 @@
 -- Joins the game to the client: boots it, drives its frames, and ends the process. Returns LÖVE's main function.
-local chance = require("adapter.chance")
+local random = require("adapter.random")
 local Checkpoint = require("adapter.checkpoint")
 local Client = require("playbridge.client")
 local clock = require("adapter.clock")
@@ -27,7 +27,7 @@ end
 
 local link = assert(Link.listen(require("socket"), assert(tonumber(os.getenv("PLAYBRIDGE_PORT")))))
 local encode = love.data.encode
-local adapter = { root = world.root, hides = world.hides, convert = world.convert, seed = chance.seed,
+local adapter = { root = world.root, hides = world.hides, convert = world.convert, seed = random.seed,
   may_miss_release = devices.may_miss_release }
 local client = Client.new(adapter, link,
   { launch = os.getenv("PLAYBRIDGE_LAUNCH"), paused = os.getenv("PLAYBRIDGE_PAUSED") == "1" })
@@ -54,7 +54,7 @@ local function boot(keep_saves)
   order.reset()
   inexact.reset()
   clock.start(seed)
-  chance.seed(seed)
+  random.seed(seed)
   loop.start()
 end
 
@@ -106,7 +106,7 @@ end
 
 local function harmlessly(draw)
   local before = Checkpoint.new():add({ _G, clock.time, devices.now, game, loop.iterate })
-  local resumes = { chance.suspend(), order.suspend(), loop.suspend(), sound.suspend() }
+  local resumes = { random.suspend(), order.suspend(), loop.suspend(), sound.suspend() }
   is_redrawing = true
   local ok, problem = pcall(draw)
   is_redrawing = false
@@ -137,7 +137,7 @@ end
 local function install()
   io.stdout:setvbuf("no")
   clock.install()
-  chance.install()
+  random.install()
   order.install()
   local function warn(text) log("warn", text) end
   inexact.install(warn)

@@ -1,0 +1,1 @@
+"""One game for all of a user's playbridge processes."""

@@ -1,0 +1,1 @@
+"""Files, processes, ports and HTTP. Nothing here knows what a game is."""

@@ -1,0 +1,39 @@
+-- Which keys and buttons are down, so that each change reaches the game once and all can be released.
+local Input = {}
+Input.__index = Input
+
+function Input.new(adapter)
+  return setmetatable({ adapter = adapter, down = {}, released = {} }, Input)
+end
+
+local BUTTONS = { ["mouse.left"] = "left", ["mouse.right"] = "right", ["mouse.middle"] = "middle" }
+
+-- The adapter's function for this name, and the name in its terms.
+local function device_of(name)
+  if BUTTONS[name] then return "button", BUTTONS[name] end
+  return "key", name
+end
+
+-- Gives what the game's handler gave.
+function Input:change(name, down, frame)
+  if (self.down[name] or false) == down then return nil end
+  self.down[name] = down or nil
+  if not down then self.released[name] = frame end
+  local device, bare = device_of(name)
+  return self.adapter[device](bare, down)
+end
+
+-- Whether a frame must pass before this can go down again.
+function Input:needs_gap(name, frame)
+  if self.down[name] or self.released[name] ~= frame then return false end
+  return not self.adapter.may_miss_release or self.adapter.may_miss_release(device_of(name))
+end
+
+function Input:release_all(frame)
+  local names = {}
+  for name in next, self.down do names[#names + 1] = name end
+  table.sort(names)
+  for _, name in ipairs(names) do pcall(self.change, self, name, false, frame) end
+end
+
+return Input

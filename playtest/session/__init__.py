@@ -1,0 +1,1 @@
+"""A project's games, and the driver that plays any of them."""

@@ -1,0 +1,72 @@
+"""Checks steps against a game's greeting, and compiles them to the primitives that its client runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .keys import BUTTONS, KEYS, standard_key
+from .messages import Hello, StepFailure
+
+type Action = dict[str, Any]
+
+_NEEDS = {"click": "pointer", "move": "pointer", "text": "text", "set": "set", "until": "state", "expect": "state"}
+_STANDARD = sorted(KEYS)
+_ONE_FRAME: Action = {"op": "wait", "frames": 1}
+
+
+def _hold(key: str, frames: int) -> list[Action]:
+    return [{"op": "down", "key": key}, {"op": "wait", "frames": frames}, {"op": "up", "key": key}]
+
+
+def _press(key: str) -> list[Action]:
+    return [{"op": "gap", "key": key}, *_hold(key, 1)]
+
+
+def to_primitives(action: Action) -> Action | list[Action]:
+    """One step as the primitives that it takes, or as itself if it is one."""
+    match action["op"]:
+        case "hold":
+            return _hold(action["key"], action["frames"])
+        case "press":
+            return _press(action["key"])
+        case "click":
+            return [
+                {"op": "move", "x": action["x"], "y": action["y"]},
+                *_press(f"mouse.{action.get('button', 'left')}"),
+            ]
+        case "text":
+            return [{"op": "type", "text": action["text"]}, _ONE_FRAME]
+        case _:
+            return action
+
+
+def capabilities_for(actions: Sequence[Action]) -> list[str]:
+    return sorted({_NEEDS[action["op"]] for action in actions if action["op"] in _NEEDS})
+
+
+def keys_of(hello: Hello) -> dict[str, None]:
+    """Every name that a key step takes in this game, its own first."""
+    standard = _STANDARD if "keys" in hello.capabilities else ()
+    buttons = BUTTONS if hello.primitives and "pointer" in hello.capabilities else ()
+    return dict.fromkeys((*hello.inputs, *standard, *buttons))
+
+
+def unknown_name(actions: Sequence[Action], hello: Hello) -> StepFailure | None:
+    """The failure for the first step that names a key or command which the game lacks."""
+    keys = keys_of(hello)
+    for index, action in enumerate(actions):
+        if "key" in action and action["key"] not in keys and standard_key(action["key"]) not in keys:
+            return StepFailure(index, "bad-step", f"There is no key {action['key']!r}.")
+        if action["op"] == "call" and action["name"] not in hello.commands:
+            return StepFailure(index, "bad-step", f"There is no command {action['name']!r}.")
+    return None
+
+
+def compile_steps(actions: Sequence[Action], hello: Hello) -> list[Action | list[Action]]:
+    """The `steps` of a `play` query for this game, with each key in its spelling."""
+    spelt = (
+        action | {"key": standard_key(action["key"]) or action["key"]}
+        if "key" in action and action["key"] not in hello.inputs and action["key"] not in KEYS
+        else action
+        for action in actions
+    )
+    return [to_primitives(action) if hello.primitives else action for action in spelt]

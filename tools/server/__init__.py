@@ -1,0 +1,1 @@
+"""The MCP server: the hub, arguments, replies, jobs and transports."""
