@@ -5,7 +5,7 @@ exclude_files = { ".venv/**", "**/node_modules/**", "build/**" }
 local love = { std = "luajit+love", read_globals = { "playbridge" } }
 files["examples/love"] = love
 files["tests/love"], files["tests/clients"] = love, love
-files["benchmarks/explore_games"] = love
+files["benchmarks/explore_games"], files["tests/released"] = love, love
 -- The adapter's job is to stand in for parts of LÖVE and of the standard library.
 files["engines/love"] = { std = "luajit", globals = { "love", "arg", "math", "os", "package" } }
 

@@ -82,7 +82,9 @@ def run(options: argparse.Namespace) -> int:
     if options.junit:
         check_output(options.junit, b"<testsuite", "JUnit XML")
     runner = Runner(project, chosen=bool(options.project))
-    paths = _collect([locate(path, project.folder, Path()) for path in options.paths] or [project.folder / FOLDER])
+    paths = _collect(
+        [locate(path, project.folder, Path(), folders=True) for path in options.paths] or [project.folder / FOLDER]
+    )
     with Console() as console:
         for number, path in enumerate(paths, 1):
             if path.is_dir() or not (options.paths or is_playtest(path)):

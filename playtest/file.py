@@ -129,10 +129,10 @@ def save(path: Path, playtest: Playtest, name: str | None = None, *, replace: bo
     write_atomic(path, data)
 
 
-def locate(given: str | Path, project: Path, base: Path) -> Path:
-    """What is at this path from `base`; else the project's playtest or folder of that name; else the former. Blocks."""
+def locate(given: str | Path, project: Path, base: Path, *, folders: bool = False) -> Path:
+    """What is at this path from `base`; else the project's playtest of that name; else the former. Blocks."""
     choices = (base / given, project / FOLDER / f"{given}{SUFFIX}", project / FOLDER / given)
-    return next((path for path in choices if path.exists()), choices[0])
+    return next((path for path in choices if path.is_file() or (folders and path.is_dir())), choices[0])
 
 
 def open_in(project: Path, path: Path, name: str) -> Playtest:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from .conditions import parse_condition
@@ -37,8 +38,8 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
     @property
     def op(self) -> str:
         """Which kind of step this is. Fails unless it is exactly one, with the fields of that kind."""
-        given = {name for name, unset in _UNSET.items() if getattr(self, name) is not unset}
-        ops = [name for name in _COMPANIONS if name in given]
+        given: dict[str, Any] = msgspec.to_builtins(self)
+        ops = [name for name in given if name in _COMPANIONS]
         if len(ops) != 1:
             problem = f"has both {ops[0]} and {ops[1]}" if ops else "has no action"
             raise Failure("bad-step", problem, f"Give each step exactly one of: {', '.join(_COMPANIONS)}.")
@@ -46,7 +47,7 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
         companion, required = _COMPANIONS[op]
         if required and companion not in given:
             raise Failure("bad-step", f"{op} needs {companion}", f"Add {companion} to the step.")
-        if extra := given - {op, companion}:
+        if extra := given.keys() - {op, companion}:
             hint = "Use hold to keep a key down." if op == "press" else "Leave it out."
             raise Failure("bad-step", f"{op} takes no {extra.pop()}", hint)
         return op
@@ -83,7 +84,6 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
                 return {"op": op, "name": self.call, "args": self.args or {}}
 
 
-_UNSET = dict.fromkeys(Step.__struct_fields__) | {"value": UNSET}
 # For each kind of step: the one other field that it takes, and whether it must be there.
 _COMPANIONS: dict[str, tuple[str, bool]] = {
     **dict.fromkeys(("press", "down", "up", "move", "text", "wait", "expect"), ("", False)),

@@ -46,7 +46,7 @@ function typeText(text) {
 const PRIMITIVES = {
   down: [{ key: isText }, (run, { key }) => changeInput(key, true)],
   up: [{ key: isText }, (run, { key }) => changeInput(key, false)],
-  gap: [{ key: isText }, (run, { key }) => run.frames(needsGap(key) ? 1 : 0)],
+  gap: [{ key: isText }, (run, { key }) => (needsGap(key) ? run.frames(1) : undefined)],
   move: [{ x: Number.isFinite, y: Number.isFinite }, (run, { x, y }) => movePointer(x, y)],
   type: [{ text: isText }, (run, { text }) => typeText(text)],
   wait: [{ frames: isCount }, (run, { frames }) => run.frames(frames)],

@@ -38,6 +38,16 @@ class _Failed(Exception):
         self.failure = failure
 
 
+def _is_primitive(given: Any) -> bool:
+    try:
+        for name, kind in _FIELDS[given["op"]].items():
+            if not isinstance(given[name], kind):
+                return False
+    except (LookupError, TypeError):
+        return False
+    return True
+
+
 def readings(state: Any, selection: Any) -> list[Json]:
     """For a `{paths, limit, width}` that came over the wire."""
     paths = selection.get("paths") if is_object(selection) else None
@@ -100,8 +110,7 @@ class Play:
 
     def _primitive(self, given: Any) -> Frames:
         adapter = self._adapter
-        fields = _FIELDS.get(str(given.get("op"))) if is_object(given) else None
-        if not fields or not all(isinstance(given.get(name), kind) for name, kind in fields.items()):
+        if not _is_primitive(given):
             raise _Failed(code="bad-step", message=f"{given!r:.80} is no primitive.")
         match op := given["op"]:
             case "down" | "up":

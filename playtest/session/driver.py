@@ -132,9 +132,8 @@ class Driver:
         watch = watch if self.can("state") else None
         if (hello := self.hello) and unknown_name(wire, hello):
             # This changes nothing, and gets any newer greeting and the state to show beside the failure.
-            played = await self.query(
-                Request({"kind": "play", "steps": []} | ({"watch": watch} if watch else {})), Played
-            )
+            idle: dict[str, Any] = {"kind": "play", "steps": [], "watch": watch or Watch([])}
+            played = await self.query(Request(idle), Played)
             if failure := unknown_name(wire, self.hello or hello):
                 return structs.replace(played, failure=failure)
         optional: dict[str, Any] = {

@@ -113,9 +113,12 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
     {"set":"player.hp","value":1}, {"call":"start","args":{}}. Conditions also have exists(path), abs(), in, and
     all(e.hp > 0 for e in enemies) or any(). A failed step ends the call."""
     selection, steps = Selection(arguments.select), arguments.steps
-    to_wire(steps)  # a bad step is an error even with no game
-    config = await context.games.config(arguments.game)
-    game = await context.games.game(config)
+    try:
+        config = await context.games.config(arguments.game)
+        game = await context.games.game(config)
+    except Failure:
+        to_wire(steps)  # a bad step is an error even with no game
+        raise
     watch = Watch([*selection.paths, ()], 5000, WIDTH)
     reply: dict[str, Any] = {}
     thrown = ""

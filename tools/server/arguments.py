@@ -53,6 +53,13 @@ def _describe(arguments: type[Struct]) -> types.Type:
     return types.type_info(arguments)
 
 
+@cache
+def _fields_of(struct: type[Struct]) -> dict[str, types.Field]:
+    kind = _describe(struct)
+    assert isinstance(kind, types.StructType)
+    return {field.encode_name: field for field in kind.fields}
+
+
 def _choices(kind: types.Type) -> tuple[types.Type, ...]:
     while isinstance(kind, types.Metadata):
         kind = kind.type
@@ -71,9 +78,11 @@ class _Tidier:
     def __init__(self, tool: str) -> None:
         self.tool = tool
         self.ignored: list[str] = []
+        # By the type's id, since a list of steps meets the same few types many times.
+        self._choices: dict[int, tuple[types.Type, ...]] = {}
 
     def tidy(self, value: Any, kind: types.Type, where: str) -> Any:
-        choices = _choices(kind)
+        choices = self._choices.get(id(kind)) or self._choices.setdefault(id(kind), _choices(kind))
         if isinstance(value, str) and not any(map(_takes_text, choices)):
             with suppress(ValueError):
                 value = decode(value)
@@ -90,7 +99,7 @@ class _Tidier:
         return value
 
     def _fields(self, given: dict[str, Any], kind: types.StructType, where: str) -> dict[str, Any]:
-        fields = {field.encode_name: field for field in kind.fields}
+        fields = _fields_of(kind.cls)
         tidied: dict[str, Any] = {}
         for key, value in given.items():
             place = f"{where}.{key}" if where else key

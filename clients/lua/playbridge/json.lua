@@ -99,6 +99,7 @@ local function refuse(what, position)
 end
 
 local function skip(source, position)
+  if (byte(source, position) or 0) > 32 then return position end
   return match(source, "^[ \t\r\n]*()", position)
 end
 
@@ -117,6 +118,12 @@ local function read_string(source, position)
   if byte(source, position) ~= 34 then refuse("expected a string", position) end
   local parts
   position = position + 1
+  -- Most strings are short and plain. LuaJIT compiles this loop, and cannot compile a pattern.
+  for stop = position, position + 16 do
+    local code = byte(source, stop) or 0
+    if code == 34 then return sub(source, position, stop - 1), stop + 1 end
+    if code < 32 or code == 92 then break end
+  end
   while true do
     local part, stop = match(source, '^([^%z\1-\31"\\]*)()', position)
     local code = byte(source, stop)
@@ -154,7 +161,9 @@ local function read(source, position, depth)
       key = key + 1
     else
       key, position = read_string(source, skip(source, position))
-      position = match(source, "^[ \t\r\n]*:()", position) or refuse("expected a colon", position)
+      position = skip(source, position)
+      if byte(source, position) ~= 58 then refuse("expected a colon", position) end
+      position = position + 1
     end
     container[key], position = read(source, position, depth + 1)
     position = skip(source, position)
