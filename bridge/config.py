@@ -20,6 +20,7 @@ REGISTRY = "projects.json"
 MAX_FILE = 1 << 20
 
 Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+Origin = Annotated[str, Meta(pattern=r"^[a-z]+://[^\s/]+$")]
 Port = Annotated[int, Meta(ge=1, le=65535)]
 S = TypeVar("S", bound=Struct)
 
@@ -40,6 +41,14 @@ class GameConfig(Struct, frozen=True, kw_only=True):
     executable: str | None = None
     run_script: Path | None = None
     test_script: Path | None = None
+    # Texts of the errors that the game logs on purpose.
+    expected_errors: tuple[str, ...] = ()
+    # Servers that a replay or an exploration may write to, as `scheme://host[:port]`.
+    allow_origins: tuple[str, ...] = ()
+    # Whether a run may start other programs.
+    allow_commands: bool = False
+    # Secret variables whose true values the game gets.
+    allow_secrets: tuple[str, ...] = ()
 
 
 class _TomlGame(Struct):
@@ -52,6 +61,10 @@ class _TomlGame(Struct):
     executable: Text | None = None
     run_script: Text | None = None
     test_script: Text | None = None
+    expected_errors: tuple[Text, ...] = ()
+    allow_origins: tuple[Origin, ...] = ()
+    allow_commands: bool = False
+    allow_secrets: tuple[Text, ...] = ()
 
 
 class _RegistryGame(Struct, rename="camel"):
@@ -122,6 +135,20 @@ def _registry_game(name: str, table: object, registry: Path) -> GameConfig:
     return GameConfig(name=name, engine="defold", root=root, port=entry.port, **_scripts(entry, root))
 
 
+def name_of_folder(folder: Path) -> str:
+    """The name of a game that has no table of its own: one that an agent can send back."""
+    return folder.name.encode(errors="replace").decode() or "game"
+
+
+def _game_tables(settings: dict[str, Any], project: Path) -> object:
+    """A game's keys may stand at the top of the file, for a project of one game."""
+    bare = {key: value for key, value in settings.items() if key in _TomlGame.__struct_fields__}
+    if bare and "games" in settings:
+        message = f"{TOML}: {next(iter(bare))} stands at the top, but the file lists its games."
+        raise Failure("bad-config", message, "Move it under its game's [games.NAME].")
+    return {name_of_folder(project): bare} if bare else settings.get("games", {})
+
+
 def load(project: Path, registry: Path | None, detect: Callable[[Path], str | None]) -> Config:
     """Read both files. A broken file costs only its own games, and a bad entry only itself."""
     config = Config()
@@ -143,8 +170,11 @@ def load(project: Path, registry: Path | None, detect: Callable[[Path], str | No
                 config.settings = tomllib.loads(read_bytes(project / TOML, MAX_FILE, TOML).decode("utf-8-sig"))
             except (ValueError, RecursionError) as error:
                 raise broken(TOML, error) from None
-            games = config.settings.get("games", {})
-            add(games, f"{TOML}, [games]", lambda name, table: _toml_game(name, table, project, detect))
+            add(
+                _game_tables(config.settings, project),
+                f"{TOML}, [games]",
+                lambda name, table: _toml_game(name, table, project, detect),
+            )
     except Failure as failure:
         config.problems.append(failure)
         config.unreadable = None if config.settings else failure

@@ -33,6 +33,8 @@ class Status(Struct, omit_defaults=True):
     seed: int | None = None
     exit_code: int | None = None
     holder: str | None = None
+    # What the run was kept from doing outside itself.
+    held_back: list[str] = []
     # Why the game cannot be reached, as `Failure.to_json` gives it.
     problem: dict[str, Any] | None = None
 
@@ -75,6 +77,8 @@ class Turn(Protocol):
 
 class Game(Protocol):
     name: str
+    # Texts of the errors that it logs on purpose, from its config.
+    expected_errors: tuple[str, ...]
 
     def turn(
         self, holder: str, *, changes: bool, budget: float = BUDGET, preempt: bool = False

@@ -8,9 +8,12 @@ from typing import Any
 
 import trio
 
+from ..protocol.errors import excerpt
 from .config import GameConfig
 from .logs import Output
 from .system.process import run_command
+
+MAX_HELD_BACK = 20
 
 Handler = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -37,6 +40,16 @@ class Launch:
     # When the game's process was started, by trio's clock. Building does not count against the time to boot.
     started: float | None = None
     exit_code: int | None = None
+    # A game that listens must ask this of each connection.
+    password: str = ""
+    # In a replay or an exploration, only reads may go to origins that `game.allow_origins` does not name.
+    isolated: bool = False
+    held_back: dict[str, None] = field(default_factory=dict[str, None])
+
+    def hold_back(self, what: str) -> None:
+        """Note something that the run was kept from doing, such as `POST https://scores.example`."""
+        if len(self.held_back) < MAX_HELD_BACK:
+            self.held_back[excerpt(what)] = None
 
     @property
     def settings(self) -> dict[str, str]:
@@ -44,6 +57,10 @@ class Launch:
         return {
             "PLAYBRIDGE_PORT": str(self.port),
             "PLAYBRIDGE_LAUNCH": self.token,
+            "PLAYBRIDGE_PASSWORD": self.password,
+            "PLAYBRIDGE_ISOLATED": str(int(self.isolated)),
+            "PLAYBRIDGE_ALLOW_ORIGINS": " ".join(self.game.allow_origins),
+            "PLAYBRIDGE_SCRATCH": str(self.scratch / "files"),
             "PLAYBRIDGE_SEED": str(self.seed),
             "PLAYBRIDGE_PAUSED": str(int(self.paused)),
             "PLAYBRIDGE_HEADLESS": str(int(self.headless)),

@@ -20,6 +20,7 @@ from .config import GameConfig
 from .game import Journal, Logs, Request, Status
 from .launch import Launch
 from .links.base import Link
+from .links.tcp import TcpLink
 from .links.wire import Wire
 from .logs import Output
 from .supervisor import Supervisor
@@ -46,8 +47,10 @@ class Launched(Supervisor):
         headless: bool,
         build: bool,
         progress: Callable[[str], None],
+        isolated: bool = False,
     ) -> None:
         super().__init__(game.name, link)
+        self.expected_errors = game.expected_errors
         self.launch = Launch(
             game=game,
             seed=seed,
@@ -56,6 +59,8 @@ class Launched(Supervisor):
             build=build,
             port=link.port,
             token=os.urandom(8).hex(),
+            password=link.password if isinstance(link, TcpLink) else "",
+            isolated=isolated,
             scratch=Path(),
             output=Output(),
             progress=progress,
@@ -85,7 +90,8 @@ class Launched(Supervisor):
         try:
             launch.scratch = Path(scratch := tempfile.mkdtemp(prefix="playbridge-"))
             reaper.watch_folder(scratch)
-            (launch.scratch / "saves").mkdir()
+            for folder in ("saves", "files"):
+                (launch.scratch / folder).mkdir()
             async with nursery_without_groups() as nursery:
                 await nursery.start(self.run)
                 launch.port = self.link.port
@@ -160,11 +166,22 @@ class Launched(Supervisor):
         # Its process may still be ending, but its callers have been told that it has.
         state = "exited" if self.is_over else self.state
         status = await super().status()
-        return structs.replace(status, state=state, seed=self.launch.seed, exit_code=self.launch.exit_code)
+        return structs.replace(
+            status,
+            state=state,
+            seed=self.launch.seed,
+            exit_code=self.launch.exit_code,
+            held_back=[*self.launch.held_back],
+        )
 
     async def logs(self, tail: int | None = None) -> Logs:
         logs = await super().logs(tail)
         return structs.replace(logs, output=self.launch.output.tail(tail)) if tail else logs
+
+    def _greeted(self) -> None:
+        for what in self.hello.held_back if self.hello else ():
+            self.launch.hold_back(what)
+        super()._greeted()
 
     def _absence(self) -> Failure:
         if self.state == "connecting":

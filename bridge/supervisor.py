@@ -41,6 +41,7 @@ class Supervisor:
 
     def __init__(self, name: str, link: Link) -> None:
         self.name = name
+        self.expected_errors: tuple[str, ...] = ()
         self.link = link
         self.state: State = "absent"
         self.wire: Wire | None = None
@@ -248,10 +249,13 @@ class Supervisor:
         if self.wire:
             self.wire.replaced = True
             self._drop(self.wire, Failure("link-lost", "A newer connection replaced the game's.", _AGAIN))
-        self.wire = Wire(connection, hello, self.log, lambda: self._move("answer"))
+        self.wire = Wire(connection, hello, self.log, self._greeted)
         self._problem = hello.mismatch() if hello else None
-        self._move("answer")
+        self._greeted()
         return self.wire
+
+    def _greeted(self) -> None:
+        self._move("answer")
 
     async def _read(self, wire: Wire) -> None:
         try:

@@ -45,6 +45,7 @@ async def _run(options: argparse.Namespace) -> None:
     settings = {name: getattr(options, name) for name in ("host", "classic", "fps", "paused")}
     settings["launch"] = os.environ.get("PLAYBRIDGE_LAUNCH")
     if options.wire == "tcp":
+        settings["password"] = os.environ.get("PLAYBRIDGE_PASSWORD")
         running, doing = tcp_game(game, options.port, **settings), "listening on"
     else:
         running, doing = websocket_game(game, options.port, lines=options.wire == "lines", **settings), "dialling"

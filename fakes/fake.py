@@ -66,6 +66,8 @@ class Fake:
         self.game = game
         self.port = port
         self.fps = fps
+        # What the first line of each connection to it must give, if it listens.
+        self.password: str | None = None
         # Each reply takes the next of these; `None` behaves well.
         self.faults: Iterator[Fault | None] = iter(faults)
         self.peak_connections = 0

@@ -30,6 +30,7 @@ async def serve_tcp(
     faults: Iterable[Fault | None] = (),
     paused: bool = False,
     launch: str | None = None,
+    password: str | None = None,
     task_status: trio.TaskStatus[Fake] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Run a game on a loopback port until it quits. With no `fps`, frames pass only when a request needs them."""
@@ -44,6 +45,7 @@ async def serve_tcp(
             fps,
             faults,
         )
+        fake.password = password
         async with fake.lifetime() as nursery:
             task_status.started(fake)
             if classic:
@@ -88,6 +90,8 @@ async def _read(fake: Fake, link: TcpEnd, outbox: Outbox, connection: trio.Cance
             for line in await link.receive():
                 message = decode(line)
                 if not is_object(message) or too_deep(message):
+                    raise LinkEnded
+                if fake.password and not link.kept and message.pop("password", None) != fake.password:
                     raise LinkEnded
                 connection.deadline = math.inf
                 fake.note(line)

@@ -30,6 +30,7 @@ class Hello(Struct, frozen=True, omit_defaults=True):
     dt: float | None = None
     launch: str | None = None
     inexact: tuple[str, ...] = ()
+    held_back: tuple[str, ...] = ()
     primitives: bool = False
 
     def mismatch(self) -> Failure | None:

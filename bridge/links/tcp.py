@@ -19,8 +19,10 @@ class TcpLink:
     dials_in = False
     ordered = True
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, password: str = "") -> None:
         self.port = port
+        # For a game that we launched, which answers nobody else.
+        self.password = password
 
     async def run(self, serve: Serve, task_status: trio.TaskStatus[None]) -> None:
         task_status.started()
@@ -34,7 +36,8 @@ class TcpLink:
         if "cmd" not in body:
             raise Failure("link-lost", "The game closed the connection.", "Try again.")
         negotiates = body["cmd"] in BUILT_IN
-        line = call.encode({**body, "playbridge": VERSION} if negotiates else body)
+        ours = {"playbridge": VERSION} | ({"password": self.password} if self.password else {})
+        line = call.encode(body | ours if negotiates else body)
         try:
             stream = await loopback.dial(self.port)
         except OSError:

@@ -30,6 +30,7 @@ class SharedPort:
 
     def __init__(self, name: str, link: Link, home: Path, *, guest: bool) -> None:
         self.name = name
+        self.expected_errors: tuple[str, ...] = ()
         self.life = trio.CancelScope()
         self._own = Supervisor(name, link)
         self._claim = Claim(home, f"{type(link).__name__.lower()}-{link.port}")

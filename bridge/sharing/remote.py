@@ -120,6 +120,7 @@ class RemoteGame:
 
     def __init__(self, name: str, owner: Owner, known: Status) -> None:
         self.name = name
+        self.expected_errors: tuple[str, ...] = ()
         self.owner = owner
         self._known = known
 

@@ -8,7 +8,7 @@ import { KEYS } from "./keys.js";
 import { offerToLauncher, tellLauncher } from "./launcher.js";
 import { Link } from "./link.js";
 import { trackLoads } from "./loading.js";
-import { answerDialogs, captureLogs, log, takeUncaught } from "./logs.js";
+import { answerDialogs, captureLogs, firstError, log } from "./logs.js";
 import { native } from "./native.js";
 import { settle } from "./play.js";
 import { answer, hello } from "./queries.js";
@@ -41,7 +41,7 @@ function pageLoaded() {
 /** Brings a launched game to frame 0. A runtime that needs frames in order to load gets them first. */
 async function boot({ awaitGuest, paused }) {
   await settle();
-  const thrown = takeUncaught();
+  const thrown = firstError();
   if (thrown !== null) haltIfIdle(thrown);
   while (awaitGuest && !game.guest.state && time.halted === null) {
     await advance();

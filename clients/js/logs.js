@@ -6,17 +6,22 @@ import { time } from "./time.js";
 
 const MAX_LINES = 200;
 const MAX_LINE = 4000;
+const MAX_ERRORS = 1000;
 const LEVELS = { debug: "info", log: "info", info: "info", warn: "warn", error: "error" };
 // How a browser refuses sound, full screen or pointer lock to input that no person made. The game is not at fault.
 const REFUSALS = /^(NotAllowedError|NotSupportedError|AbortError|WrongDocumentError)|user gesture|Permissions check/;
 
 let unsent = { logs: [], dropped: 0 };
-let uncaught = null;
+// Errors that no play has reported yet, and the texts of those that the game logs on purpose.
+const errors = new Set();
+let expected = [];
+
+const isUnexpected = (text) => !expected.some((part) => text.includes(part));
 
 export function log(level, whole) {
   const text = whole.length > MAX_LINE ? `${whole.slice(0, MAX_LINE - 1)}…` : whole;
   const last = unsent.logs.at(-1);
-  if (level === "uncaught") uncaught ??= text;
+  if (/^(error|uncaught)$/.test(level) && isUnexpected(text) && errors.size <= MAX_ERRORS) errors.add(text);
   if (last?.text === text && last.level === level) last.count++;
   else if (unsent.logs.push({ level, text, frame: time.frame, count: 1 }) > MAX_LINES) {
     unsent.dropped += unsent.logs.shift().count;
@@ -29,12 +34,15 @@ export function takeLogs() {
   return taken;
 }
 
-/** The first uncaught error since this was last asked, or null. */
-export function takeUncaught() {
-  const taken = uncaught;
-  uncaught = null;
-  return taken;
+export function expectErrors(parts) {
+  expected = parts;
 }
+
+/** The first error that no play has reported, or null. Past `MAX_ERRORS` an unexpected one may have been lost. */
+export const firstError = () =>
+  errors.values().find((text, index) => isUnexpected(text) || index === MAX_ERRORS) ?? null;
+
+export const forgetErrors = () => errors.clear();
 
 function printed(value) {
   try {
@@ -69,7 +77,7 @@ export function captureLogs(alsoPrint) {
   addEventListener("error", onError, true);
   addEventListener("unhandledrejection", ({ reason }) => {
     const text = traceback(reason);
-    log(REFUSALS.test(text) ? "error" : "uncaught", `Unhandled rejection: ${text}`);
+    log(REFUSALS.test(text) ? "warn" : "uncaught", `Unhandled rejection: ${text}`);
   });
 }
 

@@ -7,9 +7,9 @@ import { changeInput, needsGap, releaseAll } from "./input.js";
 import { keyTyping } from "./keys.js";
 import { refreshScopes } from "./launcher.js";
 import { loadsEnded } from "./loading.js";
-import { log, takeUncaught } from "./logs.js";
+import { expectErrors, firstError, forgetErrors, log } from "./logs.js";
 import { nextTask } from "./native.js";
-import { Problem, demand, entry, isCount, isObject, isPath, traceback } from "./problem.js";
+import { Problem, demand, entry, isCount, isObject, isPath, isText, traceback } from "./problem.js";
 import { locate, read, snapshot } from "./snapshot.js";
 import { advance, setPaused, time } from "./time.js";
 
@@ -33,8 +33,6 @@ export function reader({ paths, limit = 2000, width = 100 }) {
     return paths.map((path) => read(root, path, limit, width));
   };
 }
-
-const isText = (value) => typeof value === "string";
 
 function typeText(text) {
   for (const character of text) {
@@ -74,8 +72,9 @@ export class Play {
     this.#ending ??= new Problem(code, message);
   }
 
-  async run({ steps, invariants = [], paused, watch = { paths: [] } }) {
+  async run({ steps, invariants = [], paused, watch = { paths: [] }, expected_errors: expected = [] }) {
     demand(Array.isArray(steps) && Array.isArray(invariants), "steps and invariants must be lists");
+    demand(Array.isArray(expected) && expected.every(isText), "expected_errors must be a list of texts");
     demand(isObject(watch), "watch must be an object");
     demand(paused === undefined || typeof paused === "boolean", "paused must be true or false");
     const watched = reader(watch);
@@ -84,7 +83,7 @@ export class Play {
     time.played = true;
     try {
       if (paused !== undefined) setPaused(paused);
-      takeUncaught();
+      expectErrors(expected);
       for (const step of steps) {
         if (this.#ending) throw this.#ending;
         const result = await this.#take(Array.isArray(step) ? [...step] : [step]);
@@ -97,6 +96,7 @@ export class Play {
       const { code, message, details } = error instanceof Problem ? error : new Problem("game-error", traceback(error));
       reply.failure = { step: this.finished.length, code, message: message || undefined, ...details };
       if (code === "cancelled") releaseAll();
+      if (code === "game-error") forgetErrors();
     } finally {
       time.played = false;
     }
@@ -126,7 +126,8 @@ export class Play {
   async #check() {
     await settle(() => this.#ending?.code === "game-quit");
     this.onProgress();
-    const thrown = takeUncaught();
+    const thrown = firstError();
+    forgetErrors();
     demand(thrown === null, thrown, "game-error");
     if (this.#ending) throw this.#ending;
     this.#invariants.forEach((tree, invariant) => {

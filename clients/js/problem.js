@@ -13,6 +13,7 @@ export function demand(condition, message, code = "bad-request") {
 }
 
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+export const isText = (value) => typeof value === "string";
 export const isCount = (value) => Number.isSafeInteger(value) && value >= 0;
 export const isPath = (value) =>
   Array.isArray(value) && value.every((part) => typeof part === "string" || isCount(part));

@@ -194,6 +194,7 @@ class Client:
             case "seed":
                 adapter.seed(_seed_in(query))
             case "restart":
+                adapter.log.take_error()
                 adapter.restart(_seed_in(query))
                 self._input, self.paused = Input(adapter), True
             case _:

@@ -64,6 +64,7 @@ class Play:
             raise Refusal("bad-request", "steps and invariants must be lists")
         self._adapter = adapter
         self._input = controls
+        adapter.log.expected = query.get("expected_errors") or []
         self._watch: Json = query.get("watch") or {"paths": []}
         self.finished: list[Json] = []
 
@@ -86,6 +87,7 @@ class Play:
             self._input.release_all()
             failure = {"code": "cancelled"}
         except Exception:
+            adapter.log.take_error()
             failure = {"code": "game-error", "message": traceback.format_exc()}
         if failure:
             reply["failure"] = {"step": len(self.finished), **failure}
@@ -155,6 +157,8 @@ class Play:
             self._check()
 
     def _check(self) -> None:
+        if error := self._adapter.log.take_error():
+            raise _Failed(code="game-error", message=error)
         if self._adapter.quitting:
             raise _Failed(code="game-quit")
         for index, invariant in enumerate(self._invariants):

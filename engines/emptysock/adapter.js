@@ -1,10 +1,9 @@
 // The EmptySock adapter: the engine's queries, its entities as state, its input actions, and particles.
 import { game, pressKey } from "../../clients/js/game.js";
 import { keyWithCode } from "../../clients/js/keys.js";
-import { Problem, demand, entry, isObject } from "../../clients/js/problem.js";
+import { Problem, demand, entry, isObject, isText } from "../../clients/js/problem.js";
 import { ABSENT, View, objectView } from "../../clients/js/values.js";
 
-const isText = (value) => typeof value === "string";
 const isPoint = (value) => Number.isFinite(value?.x) && Number.isFinite(value?.y);
 const isMessage = (value) => isText(value?.type);
 const optional = (check) => (value) => value === undefined || check(value);

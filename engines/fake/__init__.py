@@ -14,7 +14,8 @@ class FakeRoguelike(Engine):
         return False
 
     async def run(self, launch: Launch) -> None:
-        await serve_tcp(Roguelike(launch.seed), launch.port, paused=launch.paused, launch=launch.token)
+        game = Roguelike(launch.seed)
+        await serve_tcp(game, launch.port, paused=launch.paused, launch=launch.token, password=launch.password)
         launch.exit_code = 0
 
 

@@ -74,7 +74,9 @@ class Sandbox:
             played = await attempt(driver, steps, invariants, watch, silence or self.silence)
             self.exact &= is_exact(driver.hello or self.hello)
         self.frames += (played.frame or 0) - (played.start or 0)
-        self._lost = played.frame is None or bool(played.failure and played.failure.code == "game-quit")
+        self._lost = played.frame is None or bool(
+            played.failure and played.failure.code in ("game-quit", "game-exited")
+        )
         return played
 
 

@@ -138,6 +138,7 @@ class Driver:
                 return structs.replace(played, failure=failure)
         optional: dict[str, Any] = {
             "invariants": trees or None,
+            "expected_errors": self.game.expected_errors or None,
             "watch": watch,
             "paused": paused if self.can("pause") else None,
         }
@@ -148,8 +149,18 @@ class Driver:
         played = await self.query(Request(body, changes=True, budget=budget, silence=silence), Played)
         failure, finished = played.failure, len(played.steps)
         _check_count(finished <= len(steps) and 0 <= failure.step <= len(steps) if failure else finished == len(steps))
+        if failure and failure.code == "game-quit" and not self.turn.dials_in and (code := await self._exit_code()):
+            failure.code, failure.message = "game-exited", f"exit code {code}"
         await self.turn.note(_journal_entry(steps, played))
         return played
+
+    async def _exit_code(self) -> int | None:
+        """Of a game that has said that it is quitting, if playbridge launched it."""
+        with trio.move_on_after(BUDGET):
+            while (status := await self.game.status()).seed is not None and status.state != "exited":
+                await trio.sleep(0.01)
+            return status.exit_code
+        return None
 
     async def restart(self, seed: int) -> None:
         """Make a scratch game fresh again. It needs the capability `restart`."""
@@ -183,7 +194,7 @@ def _journal_entry(steps: Sequence[Step], played: Played) -> Journal:
     if played.failure and len(done) < len(steps):
         step = steps[len(done)]
         frames = (played.frame or 0) - ((played.steps[-1].frame if done else played.start) or 0)
-        if played.failure.code in ("game-error", "game-quit", "invariant-broken"):
+        if played.failure.code in ("game-error", "game-exited", "game-quit", "invariant-broken"):
             done.append(structs.replace(step, frames=frames) if step.hold and frames else step)
         elif frames:
             done.append(Step(wait=frames))

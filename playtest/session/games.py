@@ -98,8 +98,10 @@ class Games:
         launched, running = await launch.find()
         if launched and attached and not running:
             superseded = await launch.dismissed() or (await attached.status()).state == "live"
-            return attached if superseded else launched
-        return launched or attached
+            launched = None if superseded else launched
+        if game := launched or attached:
+            game.expected_errors = config.expected_errors
+        return game
 
     async def game(self, config: GameConfig) -> Game:
         if game := await self.find(config):
@@ -169,7 +171,9 @@ class Games:
         progress: Callable[[str], None] = _quiet,
     ) -> AsyncGenerator[Game]:
         """A fresh, paused run that has no name, and so disturbs nobody's game. It ends with the block."""
-        game = self._prepare(config, None, seed=seed, paused=True, headless=headless, build=build, progress=progress)
+        game = self._prepare(
+            config, None, seed=seed, paused=True, headless=headless, build=build, progress=progress, isolated=True
+        )
         self._nursery.start_soon(game.live)
         await self._boot(game)
         try:
@@ -200,7 +204,11 @@ class Games:
 
         # A user's own command may bring a display, as xvfb-run does.
         options["headless"] |= not (config.run or _has_display())
-        link = WebSocketLink(0, self.origins) if engine.dials_in else TcpLink(port or loopback.free_port())
+        link = (
+            WebSocketLink(0, self.origins)
+            if engine.dials_in
+            else TcpLink(port or loopback.free_port(), os.urandom(16).hex())
+        )
         return Launched(config, link, start, **options)
 
     async def _boot(self, game: Launched) -> None:

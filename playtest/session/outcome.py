@@ -18,7 +18,12 @@ _WORDS = {
     "until-expired": ("the condition never held", "Allow more frames, or look at why it cannot hold."),
     "invariant-broken": ("an invariant broke", "Look at the values; game_record keeps this run as a test."),
     "bad-type": ("the condition cannot be evaluated", "Check the types of the values."),
-    "game-error": ("the game failed", "Read the message and the logs. A crashed game needs game_stop and game_launch."),
+    "game-error": (
+        "the game failed",
+        "Read the message and the logs. A crashed game needs game_stop and game_launch. "
+        "If it logs this on purpose, list the text under expected_errors in playbridge.toml.",
+    ),
+    "game-exited": ("the game crashed", "game_look with logs shows its output, and game_launch starts it again."),
     "game-quit": ("the game quit", "Start it again with game_launch."),
     "bad-step": ("the game refuses it", "game_status lists its inputs and commands."),
 }

@@ -47,9 +47,11 @@ class Project:
             return Config({game.name: game for game in self._extra})
         named = self.env.get("MCP_DEFOLD_PROJECTS")
         found = config.load(self.folder, self._registry if named or self._registry.exists() else None, detect)
-        configured = found.usable or "games" in found.settings or named
+        configured = (
+            found.usable or config.name_of_folder(self.folder) in found.games or "games" in found.settings or named
+        )
         if not configured and (engine := detect(self.folder)):
-            name = self.folder.name.encode(errors="replace").decode() or "game"  # one that an agent can send back
+            name = config.name_of_folder(self.folder)
             found.games[name] = GameConfig(name=name, engine=engine, root=self.folder)
         for game in found.usable:
             try:

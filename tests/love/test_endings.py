@@ -68,9 +68,10 @@ async def test_a_missing_engine_is_named(tmp_path):
 
 @pytest.mark.parametrize("ending", ["love.event.quit(4)", "os.exit(4)"])
 @pytest.mark.parametrize("callback", ["keypressed", "update"])
-async def test_a_game_that_quits_says_so(tmp_path, callback, ending):
+async def test_a_game_that_quits_with_an_error_code_has_crashed(tmp_path, callback, ending):
     async with playing(tmp_path, f"function love.{callback}() {ending} end") as agent:
-        assert (await agent.error("game_play", steps=[{"press": "escape"}]))["code"] == "game-quit"
+        error = await agent.error("game_play", steps=[{"press": "escape"}])
+        assert (error["code"], "exit code 4" in error["message"]) == ("game-exited", True)
         assert (await agent.wait_for("exited"))["exit_code"] == 4
 
 

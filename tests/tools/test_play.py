@@ -123,12 +123,12 @@ async def test_a_huge_noisy_game_gets_small_replies_that_say_what_is_missing(pre
     class Noisy(World):
         def update(self, *arguments):
             super().update(*arguments)
-            self.log.add(f"no texture at frame {self.frame} " + "x" * 300, "error", self.frame)
+            self.log.add(f"no texture at frame {self.frame} " + "x" * 300, "warn", self.frame)
 
     async with preview(classic=False, paused=True, game=Noisy(entities=10_000)) as (agent, _):
         text = await agent.text("game_play", steps=[{"wait": 300}], select=["entities"])
         played = json.loads(text)
-        assert len(text.encode()) < 10_000 and played["errors"] and "game_look" in played["logs_left_out"]
+        assert len(text.encode()) < 10_000 and played["logs"] and "game_look" in played["logs_left_out"]
         assert played["state"]["entities"]["$more"] > 9000 and "changed_left_out" in played
         for arguments in ({}, {"logs": True}):
             assert len((await agent.text("game_look", **arguments)).encode()) < 10_000
@@ -153,7 +153,7 @@ async def test_a_click_aimed_from_a_shrunken_screenshot_lands(bridge):
         block = (await agent.call("game_look", screenshot=True)).content[0]
         assert Image.open(io.BytesIO(base64.b64decode(block.data))).size == (1568, 882)
         await agent.json("game_play", steps=[{"click": [784, 441]}])
-        (click,) = fake.requests[-1]["query"]["steps"]
+        click = fake.requests[-1]["query"]["steps"][0][0]
         assert (click["x"], click["y"]) == pytest.approx((1920, 1080))
 
 

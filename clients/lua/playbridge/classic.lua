@@ -24,7 +24,7 @@ local function is_key(name, abilities)
 end
 
 local function play_one(client, step, answer, peer)
-  client:begin(peer, { steps = { step } }, function(played)
+  client:begin(peer, { steps = { step }, expected_errors = client.logs.expected }, function(played)
     if played.failure then return answer(nil, played.failure.message or played.failure.code) end
     local result = played.steps[1].result
     local reply = json.is_object(result) and result or { result = result }

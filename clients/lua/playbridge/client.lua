@@ -2,7 +2,7 @@
 The client side of PROTOCOL.md for any engine that runs Lua 5.1 and LuaSocket. It owns no loop: an adapter drives it.
 
   local link = assert(Link.listen(socket, port))      -- or Link.dial(socket, port); see playbridge.link
-  local client = Client.new(adapter, link, { launch = token, paused = true })      -- both settings are optional
+  local client = Client.new(adapter, link, { launch = token, password = text, paused = true })      -- all optional
 
 Once the game has loaded, and between every two of its updates:
 
@@ -19,7 +19,7 @@ and where it may not, calls `advance()` once and stops the game's time for as lo
 
 It also tells the client what happens:
 
-  client:log(level, text)  "info", "warn", "error", or "uncaught", which ends a play as game-error.
+  client:log(level, text)  "info" or "warn"; or "error" or "uncaught", which end a play as game-error.
   client:halt(text)        An uncaught error after which no update can run.
   client:close()           The game is about to exit. Ends a play as game-quit, and frees the port.
 
@@ -29,7 +29,7 @@ An adapter that calls `stepped` just before the update may ask `client.play:will
 The adapter is a table of plain functions. Only `greeting` and `key` are required, and others for the capability named.
 A handler that throws ends its step or query with game-error.
 
-  greeting()               { engine, capabilities, inputs, size, dt, inexact } as they are now. Asked often.
+  greeting()               { engine, capabilities, inputs, size, dt, inexact, held_back } as they are now. Asked often.
   key(name, down)          Called for changes only. What it returns is the step's result.
   move(x, y), button(name, down)      `pointer`. The name is "left", "right" or "middle".
   text(character)          `text`
@@ -64,6 +64,7 @@ local HARMLESS = { look = true, screen = true, screenshot = true, ping = true, s
 function Client.new(adapter, link, settings)
   settings = settings or {}
   local self = setmetatable({ adapter = adapter, link = link, launch = settings.launch, frame = 0,
+    password = settings.password ~= "" and settings.password or nil,
     paused = settings.paused or false, state = State.new(adapter), input = Input.new(adapter), logs = Logs.new(),
     polled = 0, ticked = 0 }, Client)
   self.events = {
@@ -88,7 +89,8 @@ function Client:greet(peer)
   local hello = { playbridge = 1, primitives = true, engine = given.engine, capabilities = given.capabilities,
     size = given.size, dt = given.dt, launch = self.launch,
     inputs = given.inputs and given.inputs[1] and given.inputs,
-    commands = commands[1] and commands, inexact = given.inexact and given.inexact[1] and given.inexact }
+    commands = commands[1] and commands, inexact = given.inexact and given.inexact[1] and given.inexact,
+    held_back = given.held_back and given.held_back[1] and given.held_back }
   local encoded = json.encode(hello)
   if encoded ~= peer.greeted then
     peer.greeted = encoded
@@ -114,12 +116,13 @@ end
 
 function Client:log(level, text)
   self.logs:add(level, text, self.frame)
-  if level == "uncaught" and self.play then self.play:fail({ code = "game-error", message = text }) end
+  if self.play then self.play:check_errors() end
 end
 
 function Client:halt(text)
   if self.halted then return end
   self.halted = text
+  if self.play then self.play:fail({ code = "game-error", message = text }) end
   self:log("uncaught", text)
 end
 
@@ -127,6 +130,7 @@ end
 function Client:reset()
   self.frame, self.paused, self.halted, self.input = 0, true, nil, Input.new(self.adapter)
   game.exposed, game.commands = {}, {}
+  self.logs:take_error()
 end
 
 function Client:begin(peer, query, done)
@@ -158,6 +162,10 @@ function Client:close()
 end
 
 function Client:receive(peer, message)
+  if self.password and self.link.server and not peer.admitted then
+    if message.password ~= self.password then return peer:close() end
+    peer.admitted, message.password = true, nil
+  end
   if message.event == "replaced" and not self.link.server then return self.link:close(0) end
   if type(message.cancel) ~= "string" or not peer.greeted then
     peer.inbox[#peer.inbox + 1] = message

@@ -64,6 +64,7 @@ function Peer:receive(deliver)
     if not json.is_object(message) then return self:close() end
     self.parts, self.size, self.heard, start = {}, 0, true, stop + 1
     deliver(self, message)
+    if self.closed then return end
   end
   if problem and problem ~= "timeout" then
     -- A one-shot caller, such as netcat, may close its sending half and still wait for the answer.

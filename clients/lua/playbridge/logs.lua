@@ -5,14 +5,35 @@ local text = require("playbridge.text")
 local Logs = {}
 Logs.__index = Logs
 
-local KEPT, MAX_TEXT = 200, 4000
+local KEPT, MAX_TEXT, MAX_ERRORS = 200, 4000, 1000
 
 function Logs.new()
-  return setmetatable({ lines = {}, last = 0, sent = 0, dropped = 0 }, Logs)
+  return setmetatable({ lines = {}, last = 0, sent = 0, dropped = 0, errors = {}, expected = {} }, Logs)
+end
+
+function Logs:is_expected(message)
+  for _, part in ipairs(self.expected) do
+    if message:find(part, 1, true) then return true end
+  end
+end
+
+-- The first error that no play has reported, which forgets them all. Past MAX_ERRORS one may have been lost.
+function Logs:take_error()
+  local errors = self.errors
+  if not errors[1] then return nil end
+  self.errors = {}
+  for index, message in ipairs(errors) do
+    if index > MAX_ERRORS or not self:is_expected(message) then return message end
+  end
 end
 
 function Logs:add(level, message, frame)
   message = text.cut(message, MAX_TEXT)
+  local errors = self.errors
+  if (level == "error" or level == "uncaught") and #errors <= MAX_ERRORS and not errors[message]
+    and not self:is_expected(message) then
+    errors[#errors + 1], errors[message] = message, true
+  end
   local line = self.lines[self.last]
   if self.last > self.sent and line.text == message and line.level == level then
     line.count = line.count + 1

@@ -66,6 +66,7 @@ function Play.new(client, peer, query, done)
   local play = setmetatable({ client = client, peer = peer, done = done, steps = query.steps, watch = query.watch,
     invariants = query.invariants or {}, finished = json.list(), step = primitives_of(query.steps[1]), at = 1,
     frames = 0, start = client.frame }, Play)
+  client.logs.expected = query.expected_errors or {}
   if query.paused ~= nil then client.paused = query.paused end
   if client.halted and query.steps[1] then play:fail({ code = "game-error", message = client.halted }) end
   play.before = play.watch and client.state:readings(play.watch)
@@ -87,7 +88,13 @@ function Play:change(name, down)
   self:keep(self.client.input:change(name, down, self.client.frame))
 end
 
-function Play:check_invariants()
+function Play:check_errors()
+  local message = self.client.logs:take_error()
+  if message then self:fail({ code = "game-error", message = message }) end
+end
+
+function Play:check()
+  self:check_errors()
   for index = 1, #self.invariants do
     if self.failure then return end
     local _, failure = condition.check(self.invariants[index], self.client.state, "invariant-broken")
@@ -97,7 +104,7 @@ function Play:check_invariants()
 end
 
 local function proceed(self)
-  if self.frames > 0 then self:check_invariants() end
+  if self.frames > 0 then self:check() end
   while self.at <= #self.step and not self.failure do
     local given = self.step[self.at]
     if self.frames == 0 and not is_primitive(given) then
@@ -106,7 +113,7 @@ local function proceed(self)
     if OPS[given.op].run(self, given, self.frames) then return true end
     self.at, self.frames = self.at + 1, 0
   end
-  self:check_invariants()
+  self:check()
   if self.failure then return end
   local values = self.watch and self.watch.each == true and self.client.state:readings(self.watch) or nil
   self.finished[#self.finished + 1] = { frame = self.client.frame, result = self.result, values = values }

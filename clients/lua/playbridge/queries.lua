@@ -23,6 +23,8 @@ local function all(list, is_valid)
   return true
 end
 
+local function is_text(value) return type(value) == "string" end
+
 local function drop_nulls(object)
   for key, value in next, object do
     if value == json.null then object[key] = nil end
@@ -53,6 +55,7 @@ function queries.play(client, query, answer, peer)
   require_that(json.is_list(query.steps), "steps must be a list")
   require_that(query.paused == nil or type(query.paused) == "boolean", "paused must be true or false")
   require_that(query.invariants == nil or all(query.invariants, json.is_list), "invariants must be conditions")
+  require_that(query.expected_errors == nil or all(query.expected_errors, is_text), "expected_errors must be texts")
   if query.watch ~= nil then check_selection(query.watch) end
   if query.paused then require_capability(client, "pause") end
   client:begin(peer, query, answer)

@@ -78,7 +78,8 @@ function wire.open()
   end
 
   local paused = can_block and setting("paused") == "1"
-  local client = Client.new(adapter, link, { launch = setting("launch"), paused = paused })
+  local client = Client.new(adapter, link,
+    { launch = setting("launch"), password = setting("password"), paused = paused })
   local host = { seed = seed }
 
   function host.log(level, text) client:log(level, text) end

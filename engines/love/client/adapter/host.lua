@@ -30,7 +30,8 @@ local encode = love.data.encode
 local adapter = { root = world.root, hides = world.hides, convert = world.convert, seed = random.seed,
   may_miss_release = devices.may_miss_release }
 local client = Client.new(adapter, link,
-  { launch = os.getenv("PLAYBRIDGE_LAUNCH"), paused = os.getenv("PLAYBRIDGE_PAUSED") == "1" })
+  { launch = os.getenv("PLAYBRIDGE_LAUNCH"), password = os.getenv("PLAYBRIDGE_PASSWORD"),
+    paused = os.getenv("PLAYBRIDGE_PAUSED") == "1" })
 local inputs = split(os.getenv("PLAYBRIDGE_INPUTS") or "")
 local seed = tonumber(os.getenv("PLAYBRIDGE_SEED")) or 0
 local has_loaded, is_redrawing, files_scanned, exit_status = false, false, nil, nil
