@@ -10,6 +10,17 @@ from ...protocol.codec import dumps
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([^"]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
+_COMMENT = re.compile(r"^\s*(?://|/\*\*|\* ).*", re.MULTILINE)
+_WORD = re.compile(r"(?<![\w$])(?<![^.]\.)[A-Za-z][\w$]*")
+# The globals with no capital letter whose value never changes. One that does, such as `innerWidth`, or that can refuse
+# to be read, such as `localStorage`, is written `window.innerWidth`.
+_LOWER_CASE_GLOBAL = re.compile(
+    r"window|document|location|top|parent|history|navigation|navigator|screen|console|crypto|performance|indexedDB"
+    r"|customElements|visualViewport|(add|remove)EventListener|dispatchEvent|(set|clear)(Timeout|Interval)"
+    r"|(request|cancel)(AnimationFrame|IdleCallback)|queueMicrotask|reportError|structuredClone|fetch|postMessage"
+    r"|createImageBitmap|getComputedStyle|getSelection|matchMedia|scroll(To|By)|atob|btoa|parse(Int|Float)"
+    r"|is(Finite|NaN)|(en|de)codeURI(Component)?"
+)
 
 
 @cache
@@ -29,6 +40,17 @@ def joined(*entries: Path) -> str:
     return "\n".join(sources.values())
 
 
+@cache
+def _globals_of(code: str) -> str:
+    """Binds the globals that some code may use, so that a game's own `class Map` or `let history` cannot replace them.
+
+    Any capitalised word is taken for one. To bind a word that is not does no harm.
+    """
+    words = set(_WORD.findall(_COMMENT.sub("", code)))
+    names = sorted(word for word in words if word[0].isupper() or _LOWER_CASE_GLOBAL.fullmatch(word))
+    return f"const {{ {', '.join(names)} }} = globalThis;"
+
+
 def client_script(settings: dict[str, Any], adapter: Path | None = None, *, is_release: str = "false") -> str:
     """The whole client. Run again in the same window, as by a hot reload, it only dials if it has stopped.
 
@@ -38,11 +60,11 @@ def client_script(settings: dict[str, Any], adapter: Path | None = None, *, is_r
     start = f"start({{ ...{dumps(settings)}, isRelease: {is_release} }});{' startAdapter();' if adapter else ''}"
     # In a strict block, two modules that declare one name are a syntax error, not a silent override.
     return (
-        '(() => { "use strict";\n'
+        f'((globalThis) => {{ "use strict";\n{_globals_of(f"Object Proxy {modules}")}\n'
         # An element with the id `playbridge` would be a global too, but not the window's own.
         f'if (globalThis.document && !Object.hasOwn(globalThis, "playbridge")) {{\n{modules}\n{start}\n}}\n'
         # Where there is no page, as in a game's unit tests, every call does nothing.
         "globalThis.playbridge ??= new Proxy({ active: false, seed: undefined }, "
         "{ get: (known, name) => (name in known ? known[name] : () => {}) });\n"
-        "globalThis.playbridge.connect();\n})();\n"
+        "globalThis.playbridge.connect();\n})(globalThis);\n"
     )
