@@ -54,7 +54,8 @@ export class Link {
   #lose(code) {
     this.#replaced ||= code === REPLACED;
     for (const play of this.#plays.values()) play.end("cancelled");
-    if (this.#greeting) {
+    // A page that started paused must not stay so when there is nobody to dial.
+    if (this.#greeting || time.paused) {
       this.#enqueue(() => {
         releaseAll();
         this.client.onLost();

@@ -19,6 +19,8 @@ export const time = {
   halted: null,
   /** Told of each callback that is scheduled, its kind, and the callback that is running. */
   onSchedule() {},
+  /** Told as each frame begins, before any of the game's callbacks. */
+  onFrame() {},
 };
 
 const timers = new Map();
@@ -115,6 +117,7 @@ function onRealFrame(timestamp) {
   if (time.paused) holdAnimations();
   if (time.paused || (time.played && !afterRealFrame)) return;
   time.frame++;
+  time.onFrame();
   runFrameCallbacks(Math.max(timestamp + aheadOfReal, frozenAt));
   setAlarm();
   afterRealFrame?.();
@@ -136,6 +139,7 @@ async function stepFrame() {
   const end = frozenAt + FRAME_MS;
   time.frame++;
   clockReads = 0;
+  time.onFrame();
   // The margin keeps rounding from putting a 1000 ms timer into frame 61.
   for (let timer; (timer = earliestTimer())?.due <= end + 1e-6;) {
     frozenAt = Math.max(frozenAt, timer.due);
@@ -145,6 +149,17 @@ async function stepFrame() {
   frozenAt = Math.max(frozenAt, end);
   if (stepAnimations(FRAME_MS)) await animationEventsSent();
   runFrameCallbacks(frozenAt);
+}
+
+/**
+ * Pauses a running game at the end of one more frame. Stopped between two, it would add the time since its last
+ * frame to the first step.
+ */
+export async function pauseAfterFrame() {
+  if (time.paused) return;
+  setPaused(true);
+  await stepFrame();
+  await nextTask();
 }
 
 /** One frame: the next real one of a running game, or a step if it is paused or the browser gives it no frames. */
@@ -184,6 +199,8 @@ export function takeOverTime(epoch) {
     clearInterval: clear,
     requestAnimationFrame(callback) {
       if (typeof callback !== "function") throw new TypeError("requestAnimationFrame needs a function");
+      // A frame cap that wrapped the browser's function before us puts a frame off by asking the global again.
+      if (callback === onRealFrame) return native.requestAnimationFrame(callback);
       frameCallbacks.set(++lastId, callback);
       noteScheduled(callback, "frame");
       return lastId;
