@@ -21,7 +21,10 @@ class Call:
         self.done = trio.Event()
         # Cancelled when the call ends, for whatever works on its behalf.
         self.work = trio.CancelScope()
-        self._timer = trio.CancelScope(deadline=deadline)
+        # When it runs out of time, unless more is heard.
+        self.due = deadline
+        self._frame = -1
+        self._timer = trio.CancelScope()
         self._outcome: Raw | Failure | None = None
 
     @property
@@ -33,10 +36,13 @@ class Call:
             raise Failure("too-large", f"The request has over {MAX_REQUEST:,} bytes.", "Send it in parts.")
         return data
 
-    def heard(self) -> None:
-        """Restart the limit on silence."""
+    def heard(self, frame: int | None = None) -> None:
+        """Restart the limit on silence. A game whose frames go on, however slowly, also gets that much more time."""
         if self.request.silence:
-            self._timer.deadline = min(self.deadline, trio.current_time() + self.request.silence)
+            limit = trio.current_time() + self.request.silence
+            if frame is not None and frame > self._frame:
+                self._frame, self.deadline = frame, max(self.deadline, limit)
+            self._timer.deadline = self.due = min(self.deadline, limit)
 
     def end(self, outcome: Raw | Failure | None) -> None:
         if not self.done.is_set():
@@ -52,7 +58,7 @@ class Call:
 
     async def wait(self) -> None:
         """Until the call has ended or its time is up."""
-        with self._timer:
+        with trio.CancelScope(deadline=self.due) as self._timer:
             await self.done.wait()
 
     def result(self) -> Raw | None:

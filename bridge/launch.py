@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import Any
@@ -11,6 +12,7 @@ import trio
 from ..protocol.errors import excerpt
 from .config import GameConfig
 from .logs import Output
+from .secrets import Secrets
 from .system.process import run_command
 
 MAX_HELD_BACK = 20
@@ -45,11 +47,16 @@ class Launch:
     # In a replay or an exploration, only reads may go to origins that `game.allow_origins` does not name.
     isolated: bool = False
     held_back: dict[str, None] = field(default_factory=dict[str, None])
+    # Told of each new entry of those.
+    on_held_back: Callable[[str], None] = lambda what: None
+    secrets: Secrets = field(default_factory=Secrets)
+    pid: int | None = None
 
     def hold_back(self, what: str) -> None:
         """Note something that the run was kept from doing, such as `POST https://scores.example`."""
-        if len(self.held_back) < MAX_HELD_BACK:
-            self.held_back[excerpt(what)] = None
+        if (what := excerpt(self.secrets.hide(what))) not in self.held_back and len(self.held_back) < MAX_HELD_BACK:
+            self.held_back[what] = None
+            self.on_held_back(what)
 
     @property
     def settings(self) -> dict[str, str]:
@@ -72,6 +79,7 @@ class Launch:
     ) -> None:
         """Run the game's process in its root until it ends, with the launch settings and `env` added to ours."""
         self.started = trio.current_time()
+        env = {**self.secrets.placeholders(self.game.allow_secrets), **self.settings, **(env or {})}
         self.exit_code = await run_command(
-            argv, self.game.root, self.output, env={**self.settings, **(env or {})}, stdin=stdin
+            argv, self.game.root, self.output, env=env, stdin=stdin, started=partial(setattr, self, "pid")
         )

@@ -14,7 +14,7 @@ from msgspec import Raw, structs
 
 from ..protocol.codec import encode
 from ..protocol.errors import Failure
-from ..protocol.messages import Hello
+from ..protocol.messages import Hello, LogLine
 from .calls import Call
 from .config import GameConfig
 from .game import Journal, Logs, Request, Status
@@ -23,7 +23,9 @@ from .links.base import Link
 from .links.tcp import TcpLink
 from .links.wire import Wire
 from .logs import Output
+from .secrets import Secrets
 from .supervisor import Supervisor
+from .system.activity import activity_of
 from .system.tasks import nursery_without_groups
 lazy from .system import reaper
 
@@ -31,6 +33,11 @@ BOOT_TIMEOUT = 60.0
 # How long a dropped connection may precede the exit that explains it, and the reverse.
 EXIT_GRACE = 1.0
 LAST_LINES = 20
+# An overdue game that is at work gets this many more seconds of CPU time, in at most this long.
+SLOW_FRAME, SLOW_FRAME_WAIT = 20.0, 120.0
+_SAMPLE_INTERVAL = 0.25
+# A share of one core that is more than a stuck game's sound and timers use.
+_WORKING = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +58,7 @@ class Launched(Supervisor):
     ) -> None:
         super().__init__(game.name, link)
         self.expected_errors = game.expected_errors
+        secrets = self._secrets = Secrets()
         self.launch = Launch(
             game=game,
             seed=seed,
@@ -62,7 +70,9 @@ class Launched(Supervisor):
             password=link.password if isinstance(link, TcpLink) else "",
             isolated=isolated,
             scratch=Path(),
-            output=Output(),
+            output=Output(secrets.hide),
+            secrets=secrets,
+            on_held_back=lambda what: self.log.add([LogLine(f"playbridge held back: {what}", "warn")]),
             progress=progress,
         )
         self.ended = trio.Event()
@@ -177,6 +187,18 @@ class Launched(Supervisor):
     async def logs(self, tail: int | None = None) -> Logs:
         logs = await super().logs(tail)
         return structs.replace(logs, output=self.launch.output.tail(tail)) if tail else logs
+
+    async def _wait_while_working(self, call: Call) -> None:
+        if not (pid := self.launch.pid) or call.done.is_set():
+            return
+        due, idle = call.due, 0
+        with trio.move_on_at(due + SLOW_FRAME_WAIT):
+            first = last = await trio.to_thread.run_sync(activity_of, pid)
+            while call.due == due and not call.done.is_set() and idle < 2 and last.since(first) < SLOW_FRAME:
+                with trio.move_on_after(_SAMPLE_INTERVAL):
+                    await call.done.wait()
+                earlier, last = last, await trio.to_thread.run_sync(activity_of, pid)
+                idle = 0 if last.runnable or last.since(earlier) > _WORKING * _SAMPLE_INTERVAL else idle + 1
 
     def _greeted(self) -> None:
         for what in self.hello.held_back if self.hello else ():

@@ -1,6 +1,7 @@
 """Bounded memories of what a game logged and what a process printed."""
 
 from collections import deque
+from collections.abc import Callable
 from itertools import islice
 
 from msgspec import structs
@@ -16,7 +17,8 @@ MAX_LINE = 4000
 class Output:
     """The end of a process's output."""
 
-    def __init__(self) -> None:
+    def __init__(self, hide: Callable[[str], str] = str) -> None:
+        self._hide = hide
         self._kept = bytearray()
 
     def feed(self, data: bytes | bytearray) -> None:
@@ -24,7 +26,7 @@ class Output:
         del self._kept[:-MAX_OUTPUT]
 
     def text(self) -> str:
-        return self._kept.decode(errors="replace")
+        return self._hide(self._kept.decode(errors="replace"))
 
     def tail(self, count: int) -> list[str]:
         """The last lines that are not blank."""

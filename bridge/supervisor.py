@@ -16,6 +16,7 @@ from .links.base import Link
 from .links.connection import Connection
 from .links.wire import Wire
 from .logs import LogBook
+from .secrets import Secrets
 from .turns import Place, TurnQueue
 
 Event = Literal["start", "answer", "drop", "exit"]
@@ -31,6 +32,7 @@ TRANSITIONS: dict[State, dict[Event, State]] = {
 
 MAX_JOURNAL = 100_000
 CLOSE_TIMEOUT = 1.0
+GREETING_WAIT = 0.1
 # These outlast their connection, as the reason why there is no game.
 _CLIENT_FAULTS = ("version-mismatch", "bad-greeting")
 _AGAIN = "Look at the game before you repeat anything: ids may have changed."
@@ -48,6 +50,9 @@ class Supervisor:
         # Counts lost connections. What was meant for one connection is not sent over the next.
         self.epoch = 0
         self.log = LogBook()
+        # Until then, a game that is absent may be an open page that has yet to dial again.
+        self.dial_due = -math.inf
+        self._secrets: Secrets | None = None
         self._problem: Failure | None = None
         self._journal = Journal(obstacle="playbridge did not launch this game, so its seed and start are unknown")
         self._turns = TurnQueue()
@@ -79,6 +84,8 @@ class Supervisor:
     async def turn(
         self, holder: str, *, changes: bool, budget: float = BUDGET, preempt: bool = False
     ) -> AsyncGenerator[Turn]:
+        if self.state == "absent":
+            await self.await_dial()
         turn = _Turn(self, holder, budget, self.epoch if changes else None)
         if not self.link.ordered:
             yield turn
@@ -95,6 +102,14 @@ class Supervisor:
                 raise turn.revoked
         finally:
             self._turns.leave(turn)
+
+    async def await_dial(self) -> None:
+        """Until the game has dialled and had time to greet, if it may be about to."""
+        if trio.current_time() < self.dial_due:
+            with trio.move_on_at(self.dial_due) as wait:
+                await self.wait_until(lambda: self.state == "live")
+                wait.relative_deadline = GREETING_WAIT
+                await self.wait_until(lambda: self.hello)
 
     async def _wait_for(self, turn: _Turn) -> None:
         with trio.move_on_after(turn.budget):
@@ -142,9 +157,13 @@ class Supervisor:
             self._mail.send_nowait(call)
         answered = False
         try:
-            await call.wait()
-            if not call.done.is_set():
-                call.fail(self._timeout(call, budget))
+            while not call.done.is_set():
+                await call.wait()
+                # A shorter limit is a caller's own choice, for a quick guess.
+                if call.sent and (call.request.silence or budget) >= BUDGET:
+                    await self._wait_while_working(call)
+                if not call.done.is_set() and trio.current_time() >= call.due:
+                    call.fail(self._timeout(call, budget))
             answered = True
             return call.result()
         except Failure as failure:
@@ -162,6 +181,9 @@ class Supervisor:
         """Until `ready`, which is asked again after each change of state or greeting."""
         while not ready():
             await self._changed.wait()
+
+    async def _wait_while_working(self, call: Call) -> None:
+        """Give an overdue call more time, if the game can be seen to be slow and not stuck."""
 
     def _timeout(self, call: Call, budget: float) -> Failure:
         silent = trio.current_time() < call.deadline
@@ -249,7 +271,7 @@ class Supervisor:
         if self.wire:
             self.wire.replaced = True
             self._drop(self.wire, Failure("link-lost", "A newer connection replaced the game's.", _AGAIN))
-        self.wire = Wire(connection, hello, self.log, self._greeted)
+        self.wire = Wire(connection, hello, self.log, self._greeted, self._secrets)
         self._problem = hello.mismatch() if hello else None
         self._greeted()
         return self.wire

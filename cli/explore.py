@@ -70,6 +70,7 @@ def _summary(result: Exploration) -> list[str]:
         f"{covered.states:,} states in {covered.runs:,} runs and {covered.frames:,} frames.",
         f"Actions: {' '.join(covered.actions)}",
         *([f"They changed: {', '.join(covered.varied)}"] if covered.varied else []),
+        *([f"Held back: {'; '.join(result.held_back)}"] if result.held_back else []),
         *result.notes,
     ]
 

@@ -13,7 +13,9 @@ lazy from mcp.client.sse import sse_client
 lazy from mcp.client.streamable_http import streamable_http_client
 
 from ..bridge.config import TOML
+from ..bridge.sharing.claims import editing
 from ..bridge.system.process import open_child
+from ..bridge.system.tasks import ungrouped
 from ..playtest.session.project import Project
 from ..protocol.codec import dumps
 from ..protocol.errors import Failure
@@ -86,7 +88,8 @@ def run(options: argparse.Namespace) -> int:
         raise Failure("bad-argument", f"Name the provider to {options.action}.", "playbridge providers lists them.")
     if options.action == "run":
         return trio.run(_run, project, start_declared(project, options.names[0]))
-    return _switch(project, options.names, enable=options.action == "enable")
+    with editing(project.folder / NAME):
+        return _switch(project, options.names, enable=options.action == "enable")
 
 
 @asynccontextmanager
@@ -129,11 +132,9 @@ def call_provider(project: Project, name: str, tool: str | None, arguments: dict
 
     server = reach(project, name)
     try:
-        return trio.run(_call, project, server, tool, arguments)
-    except Exception as raised:
-        error: Any = raised
-        while inner := getattr(error, "exceptions", None):
-            error = inner[0]
+        with ungrouped():
+            return trio.run(_call, project, server, tool, arguments)
+    except Exception as error:
         # Other errors may quote a URL or an argument, and so a secret.
         cause = (
             error.message if isinstance(error, MCPError) else getattr(error, "strerror", None) or type(error).__name__

@@ -32,6 +32,7 @@ class Hello(Struct, frozen=True, omit_defaults=True):
     inexact: tuple[str, ...] = ()
     held_back: tuple[str, ...] = ()
     primitives: bool = False
+    paused: bool | None = None
 
     def mismatch(self) -> Failure | None:
         if self.playbridge == VERSION:

@@ -14,6 +14,7 @@ from ...protocol.codec import MAX_MESSAGE, Lines
 from ...protocol.errors import Failure, excerpt
 from ...protocol.messages import REPLACED_CLOSE_CODE
 from ..system.loopback import is_allowed_origin, is_local_host
+from ..system.peers import REFUSAL, is_own
 from .connection import RECEIVE_SIZE, Closed, Connection
 
 HANDSHAKE_TIMEOUT = 5
@@ -84,7 +85,7 @@ def _refusal(headers: HTTPMessage, origins: Collection[str]) -> str | None:
 
 
 async def accept(
-    stream: trio.abc.Stream,
+    stream: trio.SocketStream,
     origins: Collection[str],
     serve: Callable[[Connection], Awaitable[None]],
     refused: Callable[[str], None],
@@ -98,7 +99,7 @@ async def accept(
                 nursery, tapped, max_message_size=MAX_MESSAGE, receive_buffer_size=RECEIVE_SIZE
             )
             with suppress(ConnectionClosed):
-                if refusal := _refusal(handshake.take_headers(), origins):
+                if refusal := _refusal(handshake.take_headers(), origins) if await is_own(stream) else REFUSAL:
                     refused(refusal)
                     await request.reject(403, body=refusal.encode())
                 else:

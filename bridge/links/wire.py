@@ -12,6 +12,7 @@ from ...protocol.errors import Failure, excerpt, foreign_code
 from ...protocol.messages import Hello, Incoming, greeting_in
 from ..calls import Call
 from ..logs import LogBook
+from ..secrets import Secrets
 from .connection import Connection
 
 _decode = msgspec.json.Decoder(Incoming).decode
@@ -31,7 +32,14 @@ _HINTS = {
 
 
 class Wire:
-    def __init__(self, connection: Connection, hello: Hello | None, log: LogBook, greeted: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        hello: Hello | None,
+        log: LogBook,
+        greeted: Callable[[], None],
+        secrets: Secrets | None,
+    ) -> None:
         self.connection = connection
         self.hello = hello
         self.opened = trio.current_time()
@@ -44,6 +52,7 @@ class Wire:
         self.garbage: str | None = None
         self._log = log
         self._greeted = greeted
+        self._secrets = secrets
 
     async def send(self, call: Call) -> None:
         call_id = str(next(_ids))
@@ -65,6 +74,8 @@ class Wire:
                 self._route(await self.connection.receive())
 
     def _route(self, data: bytes | str) -> None:
+        if self._secrets:
+            data = self._secrets.hide(data) if isinstance(data, str) else self._secrets.hide_bytes(data)
         try:
             message = from_game(data, _decode)
         except ValueError:
@@ -82,7 +93,7 @@ class Wire:
         elif message.event == "tick":
             self._log.add(message.logs, message.dropped)
             for call in self.pending.values():
-                call.heard()
+                call.heard(message.frame)
                 call.progress = call.progress if message.step is None else message.step
         else:
             self.garbage = excerpt(data)

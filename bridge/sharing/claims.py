@@ -7,8 +7,9 @@ can read, with the port and token of the owner's relay.
 import hashlib
 import logging
 import os
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import time
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -55,6 +56,7 @@ class Claim:
         self._folder = home / "owners"
         self._lock_file = self._folder / f"{key}.lock"
         self._record_file = self._folder / f"{key}.json"
+        self._mark_file = self._folder / f"{key}.mark"
         self._descriptor: int | None = None
         self._accepting = trio.CancelScope()
 
@@ -78,6 +80,15 @@ class Claim:
                 self._record_file.unlink()
             os.close(self._descriptor)
             self._descriptor = None
+
+    @property
+    def is_marked(self) -> bool:
+        return self._mark_file.exists()
+
+    def mark(self, marked: bool) -> None:
+        """Set a flag that outlasts this owner."""
+        with suppress(OSError):
+            self._mark_file.touch(0o600) if marked else self._mark_file.unlink()
 
     def record(self) -> Record | None:
         """What the latest owner published. It may have died since."""
@@ -128,6 +139,18 @@ class Claim:
         owner = await self.owner() if self.record() else None
         self.release()  # and with it the record of an owner that was killed
         return owner
+
+
+@contextmanager
+def editing(path: Path) -> Generator[None]:
+    """Keep the user's other playbridge processes from changing a file between our reading and writing it. Blocks."""
+    claim = Claim(user_home(), key_of("file", path))
+    while not claim.acquire():
+        time.sleep(RETRY_INTERVAL)
+    try:
+        yield
+    finally:
+        claim.release()
 
 
 async def _accept(

@@ -15,9 +15,10 @@ from .claims import Claim
 from .relay import Owner
 from .remote import GameService, RemoteGame
 
-# How long a guest that has opened a port waits for a game, which dials twice a second, and then for its greeting.
-DIAL_WAIT = 1.2
-GREETING_WAIT = 0.1
+# How long a port that has just been opened waits for a game, which dials at least twice a second.
+DIAL_WAIT, GUEST_DIAL_WAIT = 0.6, 1.2
+# The same if a game was on it when its last owner went. A browser spaces failed dials by up to 5 s.
+REDIAL_WAIT = 6.0
 HAND_OVER_WAIT = 60.0
 
 
@@ -49,8 +50,12 @@ class SharedPort:
                 async with trio.open_nursery() as nursery:
                     await nursery.start(self._own.run)
                     await self._claim.publish(nursery, GameService(self._own))
-                    if self._guest and self._own.link.dials_in:
-                        await self._await_dial()
+                    if self._own.link.dials_in:
+                        wait = REDIAL_WAIT if self._claim.is_marked else GUEST_DIAL_WAIT if self._guest else DIAL_WAIT
+                        self._own.dial_due = trio.current_time() + wait
+                        nursery.start_soon(self._mark_while_live)
+                    if self._guest:
+                        await self._own.await_dial()
                     self._settle(self._own)
                     task_status.started()
         finally:
@@ -79,11 +84,13 @@ class SharedPort:
     def _through(self, owner: Owner) -> RemoteGame:
         return RemoteGame(self.name, owner, Status("absent", self._own.link.port, self._own.link.dials_in))
 
-    async def _await_dial(self) -> None:
-        with trio.move_on_after(DIAL_WAIT) as wait:
-            await self._own.wait_until(lambda: self._own.state == "live")
-            wait.relative_deadline = GREETING_WAIT
-            await self._own.wait_until(lambda: self._own.hello)
+    async def _mark_while_live(self) -> None:
+        """Leave word for the next owner that a game is on the port."""
+        game = self._own
+        await game.await_dial()
+        while True:
+            self._claim.mark(live := game.state == "live")
+            await game.wait_until(lambda live=live: (game.state == "live") != live)
 
     def _settle(self, game: Game) -> None:
         self._game = game

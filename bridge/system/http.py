@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ...protocol.codec import encode
 from ...protocol.errors import excerpt
 from .loopback import is_local_host
+from .peers import REFUSAL, is_own
 
 logger = logging.getLogger(__name__)
 
@@ -44,11 +45,13 @@ def header(scope: Scope, name: bytes) -> str | None:
 
 
 async def serve_app(app: ASGIApp, listeners: list[trio.SocketListener]) -> None:
-    """Serve HTTP requests that name a loopback host, until cancelled. The app gets no lifespan events."""
+    """Serve this user's requests that name a loopback host, until cancelled. The app gets no lifespan events."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await send({"type": "websocket.close"})
+        elif not scope["state"]["is_own"]:
+            await refusal(403, REFUSAL)(scope, receive, send)
         elif not is_local_host(host := header(scope, b"host") or ""):
             await refusal(403, f"Refused the host {excerpt(host)!r}: use 127.0.0.1 or localhost.")(scope, receive, send)
         else:
@@ -59,7 +62,9 @@ async def serve_app(app: ASGIApp, listeners: list[trio.SocketListener]) -> None:
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_close_when_cancelled, stream)
-                await TCPServer(wrapped, config, context, ConnectionState({}), stream).run()
+                await TCPServer(
+                    wrapped, config, context, ConnectionState({"is_own": await is_own(stream)}), stream
+                ).run()
                 nursery.cancel_scope.cancel()
         except Exception as error:
             logger.debug("Dropped an HTTP peer: %r", error)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,6 +102,7 @@ async def run_command(
     env: Mapping[str, str] | None = None,
     inherit_env: bool = True,
     stdin: int = subprocess.DEVNULL,
+    started: Callable[[int], None] = lambda pid: None,
 ) -> int:
     """Run a process to its end, end its leftovers, and return its exit code (negative for a signal).
 
@@ -113,6 +114,7 @@ async def run_command(
     async with nursery_without_groups() as nursery:
         try:
             async with open_child(argv, cwd, environment, **streams) as child:
+                started(child.process.pid)
                 for stream, sink in ((child.process.stdout, output), (child.process.stderr, errors)):
                     if stream and sink:
                         drains.append(trio.CancelScope(shield=True))

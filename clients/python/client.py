@@ -65,8 +65,14 @@ class Client:
 
     def greet(self, peer: Peer) -> None:
         self._greeted.append(peer)
-        peer.tell({"hello": self.hello})
+        peer.tell({"hello": self.hello | {"paused": self.paused}})
         self._flush_logs()
+
+    def _set_paused(self, paused: bool) -> None:
+        if paused != self.paused:
+            self.paused = paused
+            for peer in self._greeted:
+                peer.tell({"hello": self.hello | {"paused": paused}})
 
     def forget(self, peer: Peer) -> None:
         """A connection has ended."""
@@ -185,7 +191,7 @@ class Client:
             case "play":
                 self._play = Play(adapter, self._input, query)
                 if isinstance(query.get("paused"), bool) and "pause" in capabilities:
-                    self.paused = query["paused"]
+                    self._set_paused(query["paused"])
                 return (yield from self._play.run()) | {"paused": self.paused}
             case "screen":
                 return {"text": adapter.screen()}
@@ -196,7 +202,8 @@ class Client:
             case "restart":
                 adapter.log.take_error()
                 adapter.restart(_seed_in(query))
-                self._input, self.paused = Input(adapter), True
+                self._input = Input(adapter)
+                self._set_paused(True)
             case _:
                 adapter.quit()
         return {}

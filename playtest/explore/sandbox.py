@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from ...bridge.config import GameConfig
 from ...bridge.game import Game
+from ...bridge.launch import MAX_HELD_BACK
 from ...protocol.errors import Failure
 from ...protocol.messages import Hello, Played, Watch
 from ...protocol.steps import Step
@@ -30,6 +31,7 @@ class Sandbox:
         self.frames = 0
         self.runs = 0
         self._running = running
+        self._held_back: dict[str, None] = {}
         self._used = False
         self._lost = False
 
@@ -46,6 +48,8 @@ class Sandbox:
             raise
 
     async def launch(self, *, build: bool = False, progress: Progress = quiet) -> None:
+        if self._used:
+            await self.held_back()
         await self._running.aclose()
         scratch = self.games.scratch(self.config, seed=self.seed, build=build, progress=progress)
         self.game = await self._running.enter_async_context(scratch)
@@ -54,6 +58,11 @@ class Sandbox:
             assert driver.hello
             self.hello = driver.hello
         self._used = self._lost = False
+
+    async def held_back(self) -> list[str]:
+        """What any of its launches has been kept from doing."""
+        self._held_back |= dict.fromkeys((await self.game.status()).held_back)
+        return [*self._held_back][:MAX_HELD_BACK]
 
     async def reset(self) -> None:
         """Go back to frame 0, by the fastest way that the game has."""

@@ -67,6 +67,8 @@ class Exploration(Struct, omit_defaults=True):
     flaky: list[Flaky] = []
     goal_reached: bool | None = None
     notes: list[str] = []
+    # What the runs were kept from doing outside themselves.
+    held_back: list[str] = []
 
     @property
     def clean(self) -> bool:
@@ -216,6 +218,11 @@ class _Session:
             self._progress(f"exploring, {covered.seconds:.0f} of {seconds:g} s: {counts}")
             if failed:
                 await self._look_into(failed)
+            if findings and not findings[-1].steps and findings[-1].kind != "goal":
+                self.result.notes.append(
+                    "The game fails with no input, so no run gets further. Fix that, and explore again."
+                )
+                break
         await self._sum_up()
 
     async def _look_into(self, failed: RunFailed) -> None:
@@ -259,13 +266,17 @@ class _Session:
         result.covered.states = archive.states
         result.covered.varied = archive.varied()[:_SHOWN_PATHS]
         result.flaky = [Flaky(each.kind, each.message, seen) for each, seen in self._unconfirmed.items()][:MAX_FINDINGS]
+        result.held_back = await self._sandbox.held_back()
         if not result.findings and (unseen := self.search.observer.never_seen):
-            self._note(f"No run had {', '.join(map(format_path, unseen))}, so nothing about that was checked.")
+            result.notes.append(f"No run had {', '.join(map(format_path, unseen))}, so nothing about that was checked.")
         if not self._sandbox.exact:
-            self._note("The game's runs are not exact, so a finding may not repeat.")
+            result.notes.append("The game's runs are not exact, so a finding may not repeat.")
         if not result.covered.varied and not result.findings:
-            self._note("No action changed anything that can be seen. Give `actions`, or expose more of the state.")
+            result.notes.append(
+                "No action changed anything that can be seen. Give `actions`, or expose more of the state."
+            )
 
     def _note(self, text: str) -> None:
+        """Of something met on the way. What is said of the whole exploration is never left out."""
         if text not in self.result.notes and len(self.result.notes) < 5:
             self.result.notes.append(text)

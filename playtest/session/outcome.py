@@ -74,14 +74,14 @@ def value_of(path: Path, reading: Reading) -> Any:
     return reading.value
 
 
-def changes(paths: Sequence[Path], played: Played) -> dict[str, list[Any]]:
+def changes(paths: Sequence[Path], played: Played) -> dict[Path, list[Any]]:
     """`{path: [old, new]}` over the watched paths, in their order and shallow ones first. Null stands for absent."""
-    found: dict[str, list[Any]] = {}
+    found: dict[Path, list[Any]] = {}
     for path, before, after in zip(paths, played.before, played.after, strict=False):
         old, new = (ABSENT if reading.missing else reading.value for reading in (before, after))
         for place, *pair in sorted(diff(old, new, path), key=lambda change: len(change[0])):
             if (pair := [None if value is ABSENT else value for value in pair]) != [None, None]:
-                found.setdefault(format_path(place), pair)
+                found.setdefault(place, pair)
     return found
 
 

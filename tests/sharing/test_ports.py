@@ -9,15 +9,16 @@ from pathlib import Path
 import psutil
 import pytest
 import trio
+import trio.testing
 from playbridge.bridge.game import Request
 from playbridge.bridge.sharing import remote
 from playbridge.bridge.system import loopback
 from playbridge.bridge.system.loopback import free_port
-from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
+from playbridge.fakes import ContractGame, Roguelike, World, dial_websocket, faults, tcp_game, websocket_game
 from playbridge.playtest.session.games import open_games
 from playbridge.playtest.session.project import Project
 from playbridge.protocol.errors import Failure
-from support import connect, spawn, write_config
+from support import Background, connect, spawn, write_config
 
 STORE = {"call": "store", "args": {"value": 7}}
 
@@ -341,3 +342,17 @@ async def test_a_server_works_alone_where_nothing_can_be_shared(tmp_path, monkey
     async with attached(tmp_path, "tcp"), connect(tmp_path) as agent:
         await agent.json("game_play", steps=[STORE])
     assert caplog.text.count("Games are not shared") == 1
+
+
+async def test_a_call_after_a_restart_waits_for_the_game_that_was_there(tmp_path, nursery, clock):
+    write_config(tmp_path, game={"engine": "fake-world", "port": (port := free_port())})
+    first = await nursery.start(partial(dial_websocket, World(), port, fps=None))
+    async with connect(tmp_path) as agent:
+        await agent.wait_for("live")
+        first.replaced = True  # so that it does not come back
+    async with connect(tmp_path) as agent:
+        call = Background(nursery, agent.json("game_look", select=["score"]))
+        await trio.testing.wait_all_tasks_blocked()
+        clock.jump(3)
+        async with websocket_game(World(), port, fps=None):
+            assert (await call)["state"] == {"score": 0}

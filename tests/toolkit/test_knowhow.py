@@ -228,3 +228,9 @@ async def test_a_broken_toolkit_does_not_mask_another_tools_failure(tmp_path):
     async with kit(tmp_path, config=entry("toolkit", note="x"), toolsets=("play", "toolkit")) as agent:
         assert (await agent.error("game_look"))["code"] == "no-game"
         assert "Did you mean notes?" in (await agent.error("knowhow_list"))["next"]
+
+
+async def test_a_heading_typed_with_no_break_spaces_is_a_heading(tmp_path):
+    text = note(fix="Pack it.", signatures=["no atlas"]).replace("## What to do", "##\xa0What\xa0to\xa0do")
+    async with kit(tmp_path, notes(atlas=text)) as agent:
+        assert "Pack it." in await agent.text("advise", text="no atlas")

@@ -177,3 +177,16 @@ async def test_the_listing_gives_away_no_value(project):
     assert rows["web"] == {"transport": "sse", "host": "example.com", "header_count": 1} | unused
     assert (rows["rea"]["command_name"], reply["available"]) == ("npx", [{"name": "local", "summary": ""}])
     assert "'bad'" in reply["problems"][0]
+
+
+def test_commands_that_run_at_once_lose_no_change(tmp_path):
+    names = list("abcd")
+    write(tmp_path, {"playbridge.toml": "".join(entry(f"providers.{name}", argv=["true"]) for name in names)})
+    # Each is slow between reading the file and writing it.
+    slow = "import sys, time; from playbridge.cli import main, providers as p; save = p.McpJson.save; "
+    slow += "p.McpJson.save = lambda self: time.sleep(0.3) or save(self); sys.exit(main.main())"
+    running = [
+        subprocess.Popen([sys.executable, "-c", slow, "providers", "enable", name], cwd=tmp_path) for name in names
+    ]
+    assert [process.wait() for process in running] == [0] * 4
+    assert sorted(json.loads((tmp_path / ".mcp.json").read_text())["mcpServers"]) == names

@@ -30,7 +30,7 @@ async def test_launch_play_look_and_stop(project, clock):
         assert [enemy["name"] for enemy in played["state"]["enemies[1:9]"]] == ["rat"]
         assert played["logs"] == ["You reach floor 1.", "You find 5 gold."] and "hp 1/10" in played["screen"]
         assert await agent.json("game_play", steps=[]) == {"frame": 7, "changed": {}, "errors": [], "logs": []}
-        assert await agent.json("game_look", select=["mode"]) == {"frame": 7, "state": {"mode": "map"}}
+        assert await agent.json("game_look", select=["mode"]) == {"frame": 7, "paused": True, "state": {"mode": "map"}}
         assert (await agent.json("game_stop"))["stopped"] and not (await agent.json("game_stop"))["stopped"]
         assert (await agent.json("game_look", logs=True))["logs"][-1] == "You find 5 gold."
 
@@ -283,3 +283,23 @@ async def test_changes_are_rounded_unless_selected_or_lost_by_it(bridge):
         ("a.timer", [0.333333, 0.666667]),
         ("bundle.fps", [1, 2]),
     ]
+
+
+async def test_invariants_pausing_alone_and_paths_that_start_alike(bridge):
+    class Drifting(ContractGame):
+        def load(self):
+            return {"a": {"x": 0.0, "xspeed": 0.0}}
+
+        def update(self):
+            self.state["a"] = {name: value + 1 / 3 for name, value in self.state["a"].items()}
+
+    async with bridge(classic=False, game=Drifting()) as (agent, _):
+        for paused in (False, True):
+            await agent.json("game_play", paused=paused)
+            assert (await agent.wait_for("live"))["paused"] is paused
+            assert (await agent.json("game_look"))["paused"] is paused
+        changed = (await agent.json("game_play", steps=[{"wait": 1}], select=["a.x"]))["changed"]
+        assert changed == {"a.x": [0, 1 / 3], "a.xspeed": [0, 0.333333]}
+        failed = await agent.failure("game_play", steps=[{"wait": 9}], invariants=["a.x < 1"])
+        assert (failed["error"]["code"], failed["frame"]) == ("invariant-broken", 3)
+        assert (await agent.error("game_play", invariants=["a.x < 1"]))["code"] == "invariant-broken"

@@ -42,7 +42,7 @@ def _frame_or_json(reply: dict[str, Any]) -> Reply:
     return Reply(frame if isinstance(frame := reply.get("frame"), str) else reply, verbatim=True)
 
 
-@toolset.tool("changes")
+@toolset.tool("runs")
 async def defold_start(context: Context, arguments: StartArguments) -> Reply:
     """Skip the menus and begin play, with the game's own options."""
     return Reply(await _send(context, arguments, "start", arguments.options), verbatim=True)
@@ -84,7 +84,7 @@ async def defold_log(context: Context, arguments: LogArguments) -> Reply:
     return Reply(reply, verbatim=True)
 
 
-@toolset.tool("destroys")
+@toolset.tool("runs")
 async def defold_bridge(context: Context, arguments: BridgeArguments) -> Reply:
     """Send any command that the game defines, with args beside it."""
     return _frame_or_json(await _send(context, arguments, arguments.cmd, arguments.args))

@@ -81,7 +81,7 @@ async def _press_all(driver: Driver, batch: Batch) -> None:
         raise explain(played.failure, steps, driver.hello)
 
 
-@toolset.tool("changes", "long")
+@toolset.tool("runs", "long")
 async def defold_input(context: Context, arguments: InputArguments) -> str:
     """Press and release each named action in order, then read the screen."""
     batch = Batch(arguments.triggers, arguments.stop_on)

@@ -118,7 +118,7 @@ async def _await_marker(child: Child, output: _ScriptOutput) -> str | None:
     return f"script timed out after {RUN_TIMEOUT} s"
 
 
-@toolset.tool("changes", "once")
+@toolset.tool("runs", "once")
 async def defold_run(context: Context, arguments: RunArguments) -> Reply:
     """Build and start the game, with its runScript if it has one, and wait until it answers."""
     config = await project_of(context, arguments)
@@ -171,7 +171,7 @@ def _port_note(port: int, free: bool) -> str:
     return f"port {port} is free" if free else f"something is still listening on port {port}"
 
 
-@toolset.tool("changes", "once")
+@toolset.tool("runs", "once")
 async def defold_test(context: Context, arguments: TestArguments) -> Reply:
     """Run the project's testScript, and show the last lines of its output."""
     config = await project_of(context, arguments)

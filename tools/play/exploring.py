@@ -30,7 +30,7 @@ class ExploreArguments(Struct):
     stop_after: Annotated[int, Meta(ge=1, le=100, description="Stop at this many findings")] = MAX_FINDINGS
 
 
-@toolset.tool("changes", "long")
+@toolset.tool("launches", "long")
 async def game_explore(context: Context, arguments: ExploreArguments) -> dict[str, Any]:
     """Play a fresh game of its own unaided, seeking new states, to find crashes, script errors, hangs, broken
     invariants and a way to the goal. Each finding is confirmed, shrunk and saved as a playtest for game_replay."""

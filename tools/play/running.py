@@ -27,7 +27,7 @@ class StopArguments(Struct):
     job: Annotated[str, Meta(description="Cancel this job instead")] | None = None
 
 
-@toolset.tool("changes", "once")
+@toolset.tool("launches", "once")
 async def game_launch(context: Context, arguments: LaunchArguments) -> dict[str, Any]:
     """Build and start a fresh run of the game, with empty saves. Paused, it moves only when you call game_play.
     Returns its capabilities, input names and an outline of its state."""

@@ -18,7 +18,8 @@ from ...protocol.steps import MAX_STEPS, Step
 from ..server.definition import Context, Toolset
 from ..server.reply import Reply
 from .highlights import LIBRARIES, rounded
-from .views import WIDTH, Selection, ViewArguments, add_sights, fresh_logs, outline
+from .testing import Invariants
+from .views import WIDTH, Selection, ViewArguments, add_sights, fresh_logs, moment_of, outline
 
 toolset = Toolset()
 
@@ -34,7 +35,8 @@ class LookArguments(ViewArguments):
 
 
 class PlayArguments(ViewArguments, kw_only=True):
-    steps: Annotated[list[Step], Meta(max_length=MAX_STEPS)]
+    steps: Annotated[list[Step], Meta(max_length=MAX_STEPS)] = []
+    invariants: Invariants = []
     paused: Annotated[bool, Meta(description="Pause, or resume real time, before the steps")] | None = None
 
 
@@ -81,7 +83,7 @@ async def game_look(context: Context, arguments: LookArguments) -> Reply:
             if arguments.select or (driver.hello and driver.can("state")):
                 looked = await driver.look(Watch(selection.paths, width=WIDTH))
                 state = {"state": selection.values(looked.values)} if arguments.select else {}
-                reply = {"frame": looked.frame} | state | reply
+                reply = moment_of(driver, looked) | state | reply
             return Reply(reply, pictures)
     except Failure as failure:
         failure.context |= reply
@@ -90,13 +92,13 @@ async def game_look(context: Context, arguments: LookArguments) -> Reply:
 
 def _changed(paths: list[Path], played: Played) -> dict[str, Any]:
     changes = outcome.changes(paths, played)
-    selected = tuple(map(format_path, paths[:-1]))
-    ranked = sorted(changes, key=lambda path: path.startswith(f"{LIBRARIES}.") and not path.startswith(selected))
+    selected = {path for path in changes if any(path[: len(each)] == each for each in paths[:-1])}
+    ranked = sorted(changes, key=lambda path: path[:1] == (LIBRARIES,) and path not in selected)
     shown: dict[str, list[Any]] = {}
     for path in ranked[:MAX_CHANGES]:
         old, new = short = [*map(rounded, changes[path])]
-        pair = changes[path] if old == new or path.startswith(selected) else short
-        shown[path] = [snapshot(value, 20, text=200) for value in pair]
+        pair = changes[path] if old == new or path in selected else short
+        shown[format_path(path)] = [snapshot(value, 20, text=200) for value in pair]
     reply: dict[str, Any] = {"changed": shown}
     if len(changes) > len(shown):
         reply["changed_left_out"] = f"{len(changes) - len(shown)} deeper paths; select those that matter"
@@ -105,14 +107,18 @@ def _changed(paths: list[Path], played: Played) -> dict[str, Any]:
     return reply
 
 
-@toolset.tool("changes", "long")
+@toolset.tool("runs", "long")
 async def game_play(context: Context, arguments: PlayArguments) -> Reply:
     """Play a list of steps in one call, and see what changed. Steps: {"press":"space"}, {"hold":"right","frames":30},
     {"down":"left"}, {"up":"left"}, {"click":[x,y]} and {"move":[x,y]} in screenshot pixels, {"text":"Ada"},
     {"wait":10} frames, {"until":"player.y > 200 and scene == 'cave'","frames":600}, {"expect":"len(enemies) == 0"},
     {"set":"player.hp","value":1}, {"call":"start","args":{}}. Conditions also have exists(path), abs(), in, and
     all(e.hp > 0 for e in enemies) or any(). A failed step ends the call."""
-    selection, steps = Selection(arguments.select), arguments.steps
+    # Invariants are checked after a step, so with none they would seem to hold.
+    selection, steps = (
+        Selection(arguments.select),
+        arguments.steps or [Step(expect="true")] * bool(arguments.invariants),
+    )
     try:
         config = await context.games.config(arguments.game)
         game = await context.games.game(config)
@@ -126,9 +132,9 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
         async with drive(game, context.tool, changes=True) as driver:
             if arguments.select and driver.hello:
                 await driver.need("state")
-            played = await driver.play(steps, watch=watch, paused=arguments.paused)
+            played = await driver.play(steps, invariants=arguments.invariants, watch=watch, paused=arguments.paused)
             thrown = played.failure.message if played.failure else ""
-            failed = played.failure and outcome.explain(played.failure, steps, driver.hello)
+            failed = played.failure and outcome.explain(played.failure, steps, driver.hello, arguments.invariants)
             reply = {"frame": played.frame} | ({} if played.paused else {"paused": False})
             reply |= _changed(watch.paths, played)
             if results := outcome.results(steps, played):

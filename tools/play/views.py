@@ -12,7 +12,7 @@ from ...playtest.session.driver import Driver
 from ...playtest.session.outcome import log_text, value_of
 from ...playtest.session.pictures import Picture
 from ...protocol.errors import Failure
-from ...protocol.messages import Reading, Watch
+from ...protocol.messages import Looked, Reading, Watch
 from ...protocol.paths import Path, parse_selection
 from ..server.reply import shrink
 from ..status import GameName
@@ -69,9 +69,13 @@ def _is_empty(item: Path, reading: Reading) -> bool:
     return missing is not None and missing.depth == len(item) - 1 and (missing.length == 0 or missing.names == [])
 
 
+def moment_of(driver: Driver, looked: Looked) -> dict[str, Any]:
+    return {"frame": looked.frame} | ({"paused": looked.paused} if driver.hello else {})
+
+
 async def outline(driver: Driver) -> dict[str, Any]:
     looked = await driver.look(Watch([()], 2000, WIDTH))
-    return {"frame": looked.frame, "outline": shrink(highlights(value_of((), looked.values[0])), OUTLINE_BYTES)}
+    return moment_of(driver, looked) | {"outline": shrink(highlights(value_of((), looked.values[0])), OUTLINE_BYTES)}
 
 
 async def add_sights(reply: dict[str, Any], driver: Driver, config: GameConfig, wanted: ViewArguments) -> list[Picture]:

@@ -103,7 +103,7 @@ async def create_game(context: Context, arguments: CreateArguments) -> str:
     return await _in_game(context, game_id, lambda game: replies.prose(game, "Game created."))
 
 
-@toolset.tool("changes", name="progressStory", flat_errors=True)
+@toolset.tool("destroys", name="progressStory", flat_errors=True)
 async def progress_story(context: Context, arguments: ProgressArguments) -> str:
     """Narrate what happens next. The text is shown above the next options, and kept as story.progress."""
 
@@ -144,7 +144,7 @@ async def select_action(context: Context, arguments: SelectArguments) -> str:
     return await _in_game(context, arguments.game_id, choose)
 
 
-@toolset.tool("changes", name="updateGame", flat_errors=True, meta=screens.LINK)
+@toolset.tool("destroys", name="updateGame", flat_errors=True, meta=screens.LINK)
 async def update_game(context: Context, arguments: UpdateArguments) -> Reply:
     """Replace one value in the state, making missing objects and lists on the way. To end the game for good, add
     isGameOver and a gameOverReason."""

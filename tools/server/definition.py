@@ -14,7 +14,9 @@ from ...protocol.errors import Failure
 from .jobs import PATIENCE, Caller, Jobs
 from .reply import Rendered, Reply
 
-Effect = Literal["reads", "changes", "destroys"]
+# `launches` starts a game that leaves no mark, but may read from the network. `runs` hands control to the user's own
+# game or command, which may do anything.
+Effect = Literal["reads", "changes", "destroys", "launches", "runs"]
 # `long` work goes on as a job when it outlasts the client's patience. `once` work is also shared by callers who ask
 # for the same thing while it runs, as two launches of one game should be and two key presses should not.
 Duration = Literal["short", "long", "once"]

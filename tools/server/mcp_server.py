@@ -26,6 +26,8 @@ _HINTS = {
     "reads": types.ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False),
     "changes": types.ToolAnnotations(destructive_hint=False, open_world_hint=False),
     "destroys": types.ToolAnnotations(destructive_hint=True, open_world_hint=False),
+    "launches": types.ToolAnnotations(destructive_hint=False, open_world_hint=True),
+    "runs": types.ToolAnnotations(destructive_hint=True, open_world_hint=True),
 }
 
 

@@ -56,7 +56,8 @@ async def _describe(context: Context, name: str, entry: GameConfig | Failure) ->
         if failure:
             status = structs.replace(status, state="lost", problem=failure.to_json())
         facts = {"state": status.state, "port": status.port, "seed": status.seed, "exit_code": status.exit_code}
-        facts |= {"busy_with": status.holder, "problem": status.problem}
+        facts |= {"busy_with": status.holder, "problem": status.problem, "held_back": status.held_back or None}
+        facts |= {"paused": status.hello and status.hello.paused}
         described |= {key: each for key, each in facts.items() if each is not None}
         described |= abilities(status) if status.state == "live" else {}
     return described

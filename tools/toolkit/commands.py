@@ -137,7 +137,7 @@ def _with_output(context: Context, result: dict[str, Any], streams: dict[str, Ca
         cap = cap * 7 // 8
 
 
-@toolset.tool("destroys", "long")
+@toolset.tool("runs", "long")
 async def gameframe_run_tool(context: Context, arguments: RunArguments) -> Rendered:
     """Run a command from gameframe_tool_catalog. It and all that it starts end by the timeout, or when you cancel."""
     project, running = context.project, context.memory["toolkit.running"]

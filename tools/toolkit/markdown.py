@@ -18,6 +18,8 @@ from .index import Item, Kind
 MAX_FRONT_MATTER = 16_000
 
 _FENCE = re.compile(r"^-{3,}\s*$", re.MULTILINE)
+# What a web page or Option-Space leaves after the mark of a heading or list item, where Markdown wants a plain space.
+_ODD_SPACE = re.compile(r"^( *(?:#{1,6}|[-*+]|\d{1,9}[.)]))[^\S\n\t ]", re.MULTILINE)
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
 
 # A value on one line that is neither quoted nor a block.
@@ -78,7 +80,7 @@ class Markdown:
 
     @cached_property
     def _tokens(self) -> list[Token]:
-        return _BLOCKS.parse(self.text)
+        return _BLOCKS.parse(_ODD_SPACE.sub(r"\1 ", self.text))
 
     def _inside(self, kind: str) -> Iterator[tuple[Token, str]]:
         return ((token, inner.content) for token, inner in pairwise(self._tokens) if token.type == f"{kind}_open")
@@ -92,7 +94,7 @@ class Markdown:
 
     def section(self, words: str, *, titled: bool = False) -> Markdown | None:
         """What stands under the heading that is, or else the first that contains, these words."""
-        wanted = words.strip().casefold()
+        wanted = " ".join(words.split()).casefold()
         matching = [each for each in self.headings if wanted in each.title.casefold()]
         if not (heading := min(matching, key=lambda each: each.title.casefold() != wanted, default=None)):
             return None
