@@ -8,5 +8,5 @@ export default [
     languageOptions: { globals: { ...globals.browser, playbridge: "readonly" } },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error", "max-len": ["error", 120] },
   },
-  { files: ["benchmarks/**"], languageOptions: { globals: globals.node } },
+  { files: ["benchmarks/**", "examples/emptysock/ide/{server,build}.js"], languageOptions: { globals: globals.node } },
 ];

@@ -75,11 +75,11 @@ class Launch:
         }
 
     async def run_game(
-        self, argv: Sequence[str | Path], env: Mapping[str, str] | None = None, stdin: int = DEVNULL
+        self, argv: Sequence[str | Path], env: Mapping[str, str] | None = None, stdin: int = DEVNULL, **options: Any
     ) -> None:
         """Run the game's process in its root until it ends, with the launch settings and `env` added to ours."""
         self.started = trio.current_time()
         env = {**self.secrets.placeholders(self.game.allow_secrets), **self.settings, **(env or {})}
         self.exit_code = await run_command(
-            argv, self.game.root, self.output, env=env, stdin=stdin, started=partial(setattr, self, "pid")
+            argv, self.game.root, self.output, env=env, stdin=stdin, started=partial(setattr, self, "pid"), **options
         )

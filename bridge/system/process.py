@@ -103,17 +103,19 @@ async def run_command(
     inherit_env: bool = True,
     stdin: int = subprocess.DEVNULL,
     started: Callable[[int], None] = lambda pid: None,
+    **options: Any,
 ) -> int:
     """Run a process to its end, end its leftovers, and return its exit code (negative for a signal).
 
     Both streams go to `output` unless `errors` is given. Cancel this to stop it; its last words still arrive.
+    `options` are those of `subprocess.Popen`.
     """
     environment = {**(os.environ if inherit_env else {}), **(env or {})}
     streams = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE if errors else subprocess.STDOUT}
     drains: list[trio.CancelScope] = []
     async with nursery_without_groups() as nursery:
         try:
-            async with open_child(argv, cwd, environment, **streams) as child:
+            async with open_child(argv, cwd, environment, **streams, **options) as child:
                 started(child.process.pid)
                 for stream, sink in ((child.process.stdout, output), (child.process.stderr, errors)):
                     if stream and sink:
