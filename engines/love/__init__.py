@@ -90,6 +90,7 @@ class Love(Engine):
         inputs = await trio.to_thread.run_sync(self.guess_inputs, launch.game, abandon_on_cancel=True)
         # SDL would turn SIGTERM into a quit event, which a game may ignore.
         env = {_SAVES_VARIABLE: str(saves), "PLAYBRIDGE_INPUTS": " ".join(inputs), "SDL_NO_SIGNAL_HANDLERS": "1"}
+        env["PLAYBRIDGE_ALLOW_COMMANDS"] = str(int(launch.game.allow_commands))
         if launch.headless:
             env |= {"PLAYBRIDGE_HEADLESS": "1", "ALSOFT_DRIVERS": "null"}
             if sys.platform == "linux":

@@ -31,9 +31,9 @@ def configure(folder: Path, root: Path, **settings: object) -> Path:
 
 
 @asynccontextmanager
-async def playing(folder: Path, main: str, **files: str):
+async def playing(folder: Path, main: str, settings: dict | None = None, **files: str):
     """An agent that has launched this game."""
-    async with connect(configure(folder, write_game(folder / "game", main, **files))) as agent:
+    async with connect(configure(folder, write_game(folder / "game", main, **files), **settings or {})) as agent:
         await agent.json("game_launch", seed=1)
         yield agent
 
@@ -43,13 +43,13 @@ async def read(agent, path: str):
 
 
 @asynccontextmanager
-async def running(root: Path, seed: int = 1):
+async def running(root: Path, seed: int = 1, isolated: bool = False, **config):
     """The port of a paused game that nothing else is connected to."""
     need_program("love")
     with tempfile.TemporaryDirectory() as scratch, ungrouped():
-        game = GameConfig(name="game", engine="love", root=root)
+        game = GameConfig(name="game", engine="love", root=root, **config)
         settings = {"seed": seed, "paused": True, "headless": True, "build": True, "port": free_port(), "token": "t"}
-        launch = Launch(game=game, scratch=Path(scratch), output=Output(), progress=print, **settings)
+        launch = Launch(game=game, scratch=Path(scratch), output=Output(), progress=print, isolated=isolated, **settings)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(ENGINE.run, launch)
             yield launch.port

@@ -76,9 +76,9 @@ async def test_a_game_that_quits_with_an_error_code_has_crashed(tmp_path, callba
 
 
 async def test_a_cancelled_hold_releases_its_key(tmp_path):
-    main = """function love.keypressed() io.open("pressed", "w"):close() end
+    main = """function love.keypressed() os.execute("mkdir pressed") end
         function love.update() held = love.keyboard.isDown("a") end"""
-    async with playing(tmp_path, main) as agent:
+    async with playing(tmp_path, main, {"allow_commands": True}) as agent:
         async with trio.open_nursery() as nursery:
             steps = [{"hold": "a", "frames": 2000}]
             nursery.start_soon(lambda: agent.call("game_play", steps=steps, paused=False))
@@ -92,7 +92,7 @@ async def test_a_cancelled_hold_releases_its_key(tmp_path):
 @pytest.mark.parametrize("ending", ["close stdin", "terminate", "kill"])
 def test_the_game_and_its_children_end_with_the_server(tmp_path, ending):
     main = 'helper = io.popen("sleep 600") function love.quit() return true end'
-    configure(tmp_path, write_game(tmp_path / "game", main))
+    configure(tmp_path, write_game(tmp_path / "game", main), allow_commands=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*PLAYBRIDGE, "serve"], cwd=tmp_path, env=os.environ | server_env(), **pipes) as server:
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

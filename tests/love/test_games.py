@@ -228,7 +228,7 @@ async def test_links_and_the_clipboard_stay_inside_the_game(tmp_path):
     end"""
     async with playing(tmp_path, main) as agent:
         reply = await agent.json("game_play", steps=[{"press": "a"}])
-        assert "kept from opening nothing:here" in reply["logs"][0]
+        assert "open nothing:here" in reply["logs"][0]
         assert reply["changed"] == {"pasted": [None, "code"]}
 
 

@@ -1,4 +1,5 @@
 -- The classic one-request commands, answered through the play commands.
+setfenv(1, require("playbridge.builtins"))
 local game = require("playbridge.game")
 local json = require("playbridge.json")
 local queries = require("playbridge.queries")
@@ -16,11 +17,11 @@ local function is_key(name, abilities)
   for _, input in ipairs(abilities.inputs or {}) do
     if input == name then return true end
   end
-  if not abilities.has.keys or type(name) ~= "string" or name:find("%s") then return false end
-  for pattern in KEYS:gmatch("%S+") do
-    if name:find(pattern) then return true end
+  if not abilities.has.keys or type(name) ~= "string" or string.find(name, "%s") then return false end
+  for pattern in string.gmatch(KEYS, "%S+") do
+    if string.find(name, pattern) then return true end
   end
-  return NAMED_KEYS:find(" " .. name .. " ", 1, true) ~= nil
+  return string.find(NAMED_KEYS, " " .. name .. " ", 1, true) ~= nil
 end
 
 local function play_one(client, step, answer, peer)

@@ -41,10 +41,12 @@ A handler that throws ends its step or query with game-error.
   screen()                 `screen`: the text.
   screenshot(done)         `screenshot`: calls done(base64) or done(nil, reason), now or in a later frame.
   seed(seed), restart(seed)           `seed`, `restart`
+  before_reply()           A last chance to log an error as part of the play that is ending.
   quit()                   Ends the game. Without it, the query is unsupported.
 
 The game's own two calls, `expose` and `command`, are in playbridge.game.
 ]]
+setfenv(1, require("playbridge.builtins"))
 local classic = require("playbridge.classic")
 local game = require("playbridge.game")
 local Input = require("playbridge.input")
@@ -87,7 +89,7 @@ function Client:greet(peer)
   for name in next, game.commands do commands[#commands + 1] = name end
   table.sort(commands)
   local hello = { playbridge = 1, primitives = true, engine = given.engine, capabilities = given.capabilities,
-    size = given.size, dt = given.dt, launch = self.launch,
+    size = given.size, dt = given.dt, launch = self.launch, paused = self.paused,
     inputs = given.inputs and given.inputs[1] and given.inputs,
     commands = commands[1] and commands, inexact = given.inexact and given.inexact[1] and given.inexact,
     held_back = given.held_back and given.held_back[1] and given.held_back }
@@ -141,6 +143,7 @@ end
 
 function Client:finish()
   local play = self.play
+  if self.adapter.before_reply then pcall(self.adapter.before_reply) end
   local ok, reply = pcall(play.reply, play)
   self.play = nil
   if ok then play.done(reply) else play.done(nil, tostring(reply)) end

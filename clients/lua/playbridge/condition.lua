@@ -1,4 +1,5 @@
 -- Evaluates condition trees.
+setfenv(1, require("playbridge.builtins"))
 local json = require("playbridge.json")
 local State = require("playbridge.state")
 local text = require("playbridge.text")
@@ -106,7 +107,7 @@ NODES["in"] = function(node, state, bound)
     return false
   end
   if type(item) == "string" and type(whole) == "table" then return state:child(whole, item) ~= nil end
-  if type(item) == "string" and type(whole) == "string" then return whole:find(item, 1, true) ~= nil end
+  if type(item) == "string" and type(whole) == "string" then return string.find(whole, item, 1, true) ~= nil end
   bad_type("in needs a plain value and a list, or a string and an object or string")
 end
 

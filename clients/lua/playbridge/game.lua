@@ -1,4 +1,5 @@
 -- What a game itself calls. It opens nothing, so these lines can stay in a release build.
+setfenv(1, require("playbridge.builtins"))
 local game = { exposed = {}, commands = {} }
 
 -- Shows a value in the state under this name. A function is called at each read. nil withdraws the name.

@@ -1,4 +1,5 @@
 -- Which keys and buttons are down, so that each change reaches the game once and all can be released.
+setfenv(1, require("playbridge.builtins"))
 local Input = {}
 Input.__index = Input
 

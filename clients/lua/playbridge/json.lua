@@ -1,4 +1,5 @@
 -- JSON for the wire. Engines' own codecs round numbers, lose nulls and confuse empty lists with empty objects.
+setfenv(1, require("playbridge.builtins"))
 local text = require("playbridge.text")
 
 local json = {}
@@ -52,7 +53,7 @@ end
 
 local function quote(value)
   if find(value, '^[ !#-Z^-~]*$') then return '"' .. value .. '"' end
-  return '"' .. text.clean(value):gsub('[%z\1-\31"\\]', ESCAPES) .. '"'
+  return '"' .. string.gsub(text.clean(value), '[%z\1-\31"\\]', ESCAPES) .. '"'
 end
 
 local function write(value, out, size)

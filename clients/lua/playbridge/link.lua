@@ -1,4 +1,5 @@
 -- Lines of JSON over LuaSocket, listening or dialling. No connection can make the game wait.
+setfenv(1, require("playbridge.builtins"))
 local json = require("playbridge.json")
 
 local Link, Peer = {}, {}
@@ -55,8 +56,8 @@ function Peer:receive(deliver)
   local whole, problem, partial = self.socket:receive(CHUNK)
   local data, start = whole or partial or "", 1
   while start <= #data do
-    local stop = data:find("\n", start, true)
-    local part = data:sub(start, (stop or 0) - 1)
+    local stop = string.find(data, "\n", start, true)
+    local part = string.sub(data, start, (stop or 0) - 1)
     self.parts[#self.parts + 1], self.size = part, self.size + #part
     if self.size > MAX_LINE then return self:close() end
     if not stop then break end
@@ -83,7 +84,7 @@ function Link.listen(socket, port)
   local server, problem = socket.tcp()
   if not server then return nil, problem end
   -- On Windows this option would let two games share the port; elsewhere it only frees the port of an ended game.
-  if package.config:sub(1, 1) == "/" then server:setoption("reuseaddr", true) end
+  if string.sub(package.config, 1, 1) == "/" then server:setoption("reuseaddr", true) end
   local ok
   ok, problem = server:bind(HOST, port)
   if ok then ok, problem = server:listen(MAX_PEERS) end

@@ -1,4 +1,5 @@
 -- The newest lines that the game printed, and which of them playbridge has yet to get.
+setfenv(1, require("playbridge.builtins"))
 local json = require("playbridge.json")
 local text = require("playbridge.text")
 
@@ -13,7 +14,7 @@ end
 
 function Logs:is_expected(message)
   for _, part in ipairs(self.expected) do
-    if message:find(part, 1, true) then return true end
+    if string.find(message, part, 1, true) then return true end
   end
 end
 

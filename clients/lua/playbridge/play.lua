@@ -1,5 +1,6 @@
 -- One `play` query, as a machine that stops whenever it needs a frame. It uses no coroutine, so the game's handlers
 -- run on the thread that they expect.
+setfenv(1, require("playbridge.builtins"))
 local condition = require("playbridge.condition")
 local game = require("playbridge.game")
 local json = require("playbridge.json")

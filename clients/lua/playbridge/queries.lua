@@ -1,5 +1,6 @@
 -- The play commands. Each is `function(client, query, answer, peer)`, and calls `answer(data)` or
 -- `answer(nil, message, code)` once, now or later.
+setfenv(1, require("playbridge.builtins"))
 local condition = require("playbridge.condition")
 local json = require("playbridge.json")
 

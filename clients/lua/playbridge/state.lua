@@ -2,6 +2,7 @@
 --
 -- A table whose keys are 1 to n is a list, and so is an empty one. Any other table is an object, whose number and
 -- boolean keys go by their text. Tables are read raw, so looking runs none of the game's metamethods.
+setfenv(1, require("playbridge.builtins"))
 local game = require("playbridge.game")
 local json = require("playbridge.json")
 local text = require("playbridge.text")
@@ -159,7 +160,7 @@ function State:child(container, segment)
     key, raw = name, container.get(name)
   else
     -- The first byte spares most names the pattern, which LuaJIT cannot compile.
-    local length = (name:byte(1) or 0) <= 57 and name:find("^%d+$") and State.list_length(container)
+    local length = (string.byte(name, 1) or 0) <= 57 and string.find(name, "^%d+$") and State.list_length(container)
     if length then
       key = tonumber(name) + 1
       if key > length then return nil end

@@ -7,7 +7,7 @@ local OURS = { "^@adapter/", "^@playbridge/" }
 -- The file that defines a function, and its first and last lines. Nothing for C functions and the client's own.
 function Checkpoint.source_of(fn)
   local info = debug.getinfo(fn, "S")
-  if info.what == "C" or info.source:find(OURS[1]) or info.source:find(OURS[2]) then return nil end
+  if info.what == "C" or string.find(info.source, OURS[1]) or string.find(info.source, OURS[2]) then return nil end
   return info.source, info.linedefined, info.lastlinedefined
 end
 

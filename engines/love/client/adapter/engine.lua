@@ -1,6 +1,8 @@
 -- Boots the game with LÖVE's own boot code, any number of times in one process.
 local Checkpoint = require("adapter.checkpoint")
 local ffi = require("ffi")
+local guard = require("playbridge.guard")
+local outside = require("adapter.outside")
 
 local engine = {
   -- LÖVE's modules as they were before we or the game changed them, by name, once the game has asked for them.
@@ -13,7 +15,7 @@ local engine = {
 }
 
 local root, saves = arg[2], arg[3]
-local patches, resets, identities = {}, {}, {}
+local patches, resets = {}, {}
 local registry = debug.getregistry()
 
 -- `patch(module, native)` changes a module of LÖVE when it is first loaded.
@@ -27,7 +29,8 @@ function engine.on_reboot(name, reset)
   resets[name] = reset
 end
 
-local function lasting(original)
+-- Wraps a function whose effect outlives a boot.
+function engine.lasting(original)
   return function(...)
     engine.can_reboot = false
     return original(...)
@@ -91,61 +94,32 @@ local function reopen_filesystem()
 end
 
 local function slashed(path)
-  return (path .. "/"):gsub("[/\\]+", "/")
-end
-
-local function remove_all(files, folder)
-  for _, name in ipairs(files.getDirectoryItems(folder)) do
-    if files.getInfo(folder .. name, "directory") then remove_all(files, folder .. name .. "/") end
-    files.remove(folder .. name)
-  end
-end
-
--- With no source yet, the save folder is all that the filesystem shows.
-local function wipe_saves()
-  local files = engine.native.filesystem
-  files.init(arg[-2])
-  for identity in pairs(identities) do
-    files.setIdentity(identity)
-    remove_all(files, "")
-  end
-  identities = {}
+  return string.gsub(path .. "/", "[/\\]+", "/")
 end
 
 engine.patch("filesystem", function(files, native)
-  function files.setIdentity(identity, ...)
-    if type(identity) == "string" then
-      if ("/" .. slashed(identity)):find("/../", 1, true) then
-        error("playbridge keeps a game's saves apart, so its identity cannot be " .. identity, 2)
-      end
-      identities[identity] = true
-    end
-    return native.setIdentity(identity, ...)
-  end
   function files.load(...)
     engine.files_loaded = engine.files_loaded + 1
     return native.load(...)
   end
 end)
 
-engine.patch("thread", function(thread)
-  thread.newThread, thread.getChannel = lasting(thread.newThread), lasting(thread.getChannel)
-end)
+engine.patch("filesystem", outside.patch_filesystem)
 
 engine.on_reboot("physics", function(physics) physics.setMeter(30) end)
 
 -- Call once, when all our changes to the globals are made.
 function engine.prepare()
   -- A sandboxed LÖVE, such as a Flatpak, overrides the variables that move its saves.
-  if slashed(love.filesystem.getAppdataDirectory()):find(slashed(saves), 1, true) ~= 1 then
+  if string.find(slashed(love.filesystem.getAppdataDirectory()), slashed(saves), 1, true) ~= 1 then
     error("This LÖVE ignores the save folder given to it, and would touch your own saves. Use another build.", 0)
   end
   arg[1], arg[2], arg[3], love.arg.options.game.arg[1] = root, nil, nil, root
   -- A console of its own would take the game's output away from playbridge.
   love._openConsole = nil
-  ffi.cdef, ffi.metatype = lasting(ffi.cdef), lasting(ffi.metatype)
-  for name in ("audio event font graphics image joystick keyboard math mouse physics sound system thread timer touch "
-    .. "video window"):gmatch("%S+") do
+  ffi.cdef, ffi.metatype = engine.lasting(ffi.cdef), engine.lasting(ffi.metatype)
+  for name in string.gmatch("audio event font graphics image joystick keyboard math mouse physics sound system thread "
+    .. "timer touch video window", "%S+") do
     intercept_module(name)
   end
   intercept_loaders()
@@ -162,10 +136,7 @@ function engine.clean(keep_saves)
   debug.sethook()
   collectgarbage("restart")
   reopen_filesystem()
-  if not keep_saves and next(identities) then
-    wipe_saves()
-    reopen_filesystem()
-  end
+  if not keep_saves then guard.reset() end
 end
 
 -- Runs conf.lua and main.lua.

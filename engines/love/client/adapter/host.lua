@@ -6,12 +6,15 @@ local clock = require("adapter.clock")
 local devices = require("adapter.devices")
 local engine = require("adapter.engine")
 local game = require("playbridge.game")
+local guard = require("playbridge.guard")
 local inexact = require("adapter.inexact")
 local Link = require("playbridge.link")
 local loop = require("adapter.loop")
 local order = require("adapter.order")
+local outside = require("adapter.outside")
 local picture = require("adapter.picture")
 local sound = require("adapter.sound")
+local threads = require("adapter.threads")
 local window = require("adapter.window")
 local world = require("adapter.world")
 
@@ -21,7 +24,7 @@ local ALWAYS = "state play keys text set pause fixed_dt seed logs errors"
 
 local function split(names)
   local list = {}
-  for name in names:gmatch("%S+") do list[#list + 1] = name end
+  for name in string.gmatch(names, "%S+") do list[#list + 1] = name end
   return list
 end
 
@@ -92,7 +95,7 @@ function adapter.greeting()
   local size = picture.size()
   local names = ALWAYS .. (size and " pointer screen screenshot" or "") .. (engine.can_reboot and " restart" or "")
   return { engine = "love", capabilities = split(names), inputs = inputs, size = size, dt = clock.DT,
-    inexact = inexact.things }
+    inexact = inexact.things, held_back = guard.held_back }
 end
 
 function adapter.restart(new_seed)
@@ -141,6 +144,14 @@ local function install()
   random.install()
   order.install()
   local function warn(text) log("warn", text) end
+  guard.install({ socket = require("socket"), on_inexact = inexact.note })
+  outside.confine()
+  engine.patch("system", function(system)
+    outside.patch_system(system, function(what)
+      guard.hold(what)
+      warn("The game was kept from doing this: " .. what)
+    end)
+  end)
   inexact.install(warn)
   window.install(picture.forget, warn)
   _G.playbridge = { expose = game.expose, command = game.command }
@@ -160,12 +171,21 @@ local function install()
   engine.prepare()
 end
 
+local function hear_thread(kind, text)
+  if kind == "held" then guard.hold(text) else log(kind, text) end
+end
+
 local function pump(now)
   pumped = now
+  threads.listen(hear_thread)
   if not loop.pump() then return end
   if client.halted then exit_status = 1 end
   loop.deliver("quit")
   settle()
+end
+
+function adapter.before_reply()
+  if threads.catch_up() and not exit_status then pump(link.now()) end
 end
 
 -- Waits for the moment of a running game's next frame. False if it is no longer to run.

@@ -107,7 +107,7 @@ end
 
 local function is_from_device(name)
   for _, pattern in ipairs(DEVICE_EVENTS) do
-    if name:find(pattern) then return true end
+    if string.find(name, pattern) then return true end
   end
 end
 

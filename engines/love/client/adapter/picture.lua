@@ -52,7 +52,7 @@ local plain_texts, plain_count = {}, 0
 
 local function is_plain(text)
   if type(text) == "number" or plain_texts[text] then return true end
-  if type(text) ~= "string" or text:find("[\128-\255]") then return false end
+  if type(text) ~= "string" or string.find(text, "[\128-\255]") then return false end
   if plain_count == MAX_PLAIN_TEXTS then plain_texts, plain_count = {}, 0 end
   plain_texts[text], plain_count = true, plain_count + 1
   return true
@@ -106,7 +106,7 @@ local function end_frame()
 end
 
 local function patch_drawing(module, name, is_sure)
-  local native, is_text = graphics[name], name:find("^print")
+  local native, is_text = graphics[name], string.find(name, "^print")
   module[name] = function(...)
     if skips() and is_sure(...) then return end
     drew = true

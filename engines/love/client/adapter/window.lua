@@ -8,14 +8,10 @@ local clipboard = ""
 
 local function yes() return true end
 
--- `changed()` is called when the window has lost its contents, and `warn(text)` in place of a message box or link.
+-- `changed()` is called when the window has lost its contents, and `warn(text)` in place of a message box.
 function window.install(changed, warn)
-  -- Menus have links, and the explorer clicks everywhere. The user's browser and clipboard stay the user's.
+  -- The user's clipboard stays the user's.
   engine.patch("system", function(system)
-    function system.openURL(url)
-      warn("The game was kept from opening " .. url)
-      return true
-    end
     function system.setClipboardText(text) clipboard = text .. "" end
     function system.getClipboardText() return clipboard end
   end)

@@ -17,7 +17,7 @@ function words.note(found, graphics, wraps, text, ...)
   local x, y, limit, align = unpack(at, 1, 4)
   if type(x) == "userdata" then limit, align, x, y = y, limit, x:transformPoint(0, 0) end
   x, y, text = x or 0, y or 0, plain(text)
-  local width, lines = font:getWidth(text), select(2, text:gsub("\n", "")) + 1
+  local width, lines = font:getWidth(text), select(2, string.gsub(text, "\n", "")) + 1
   if wraps then
     local wrapped
     width, wrapped = font:getWrap(text, limit)
@@ -29,7 +29,7 @@ function words.note(found, graphics, wraps, text, ...)
   local outside = not graphics.getCanvas() and (math.max(left, right) < 0 or math.min(left, right) > target_width
     or top + math.abs(base - top) * lines < 0 or math.min(top, base) > target_height)
   local is_finite = (left + top + right + base) * 0 == 0
-  if text:find("%S") and select(4, graphics.getColor()) > 0 and not outside and is_finite then
+  if string.find(text, "%S") and select(4, graphics.getColor()) > 0 and not outside and is_finite then
     local height = math.abs(base - top)
     found[#found + 1] = { text = text, x = left, y = top, right = right, height = height, serial = #found }
   end
@@ -48,7 +48,7 @@ function words.watch_texts(module, methods)
     local native = methods[name]
     methods[name] = function(object, ...)
       local index = native(object, ...)
-      if name:find("^add") == nil then contents[object] = {} end
+      if string.find(name, "^add") == nil then contents[object] = {} end
       if note then pcall(note, object, ...) end
       return index
     end

@@ -16,7 +16,7 @@ local function outermost_functions(roots)
     Checkpoint.walk(root, seen, function(value)
       if type(value) ~= "function" or engine.baseline.seen[value] then return end
       local source, first, last = Checkpoint.source_of(value)
-      local file = source:match("^@(.*)%.lua$")
+      local file = string.match(source, "^@(.*)%.lua$")
       if not file then return end
       by_file[file] = by_file[file] or {}
       table.insert(by_file[file], { fn = value, first = first, last = last })
@@ -58,13 +58,14 @@ end
 function world.scan(roots)
   main, files = {}, {}
   for file, functions in next, outermost_functions(roots) do
-    if file == "main" then main = locals_of(functions) else files[file:gsub("[^%w_]", "_")] = locals_of(functions) end
+    local locals = locals_of(functions)
+    if file == "main" then main = locals else files[string.gsub(file, "[^%w_]", "_")] = locals end
   end
 end
 
 -- Metamethods, links to classes, and the tables of Lua and LÖVE are no part of a game's state.
 function world.hides(key, value)
-  if type(key) == "string" and key:byte(1) == 95 and key:byte(2) == 95 then return true end
+  if type(key) == "string" and string.byte(key, 1) == 95 and string.byte(key, 2) == 95 then return true end
   if type(value) ~= "table" then return false end
   return engine.baseline.seen[value] == true or rawget(value, "__instanceDict") ~= nil
     or (key == "super" or key == "class") and rawget(value, "__index") ~= nil
@@ -75,7 +76,7 @@ local function is_code(value, depth)
   if type(value) ~= "table" or depth == 0 or rawget(value, 1) ~= nil then return false end
   local has_code = false
   for key, item in next, value do
-    local is_note = type(key) == "string" and type(item) == "string" and key:find("^_")
+    local is_note = type(key) == "string" and type(item) == "string" and string.find(key, "^_")
     if not (type(item) == "function" or is_note or world.hides(key, item) or is_code(item, depth - 1)) then
       return false
     end

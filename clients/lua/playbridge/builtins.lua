@@ -1,0 +1,17 @@
+-- The client's own globals: Lua's, as they were before the game could replace any. Each module runs with these.
+--
+-- String methods are looked up in the game's `string` table, so the client writes `string.find(s)`, never `s:find()`.
+local function copy(source)
+  local target = {}
+  for key, value in pairs(source) do target[key] = value end
+  return target
+end
+
+local builtins = copy(_G)
+for _, library in ipairs({ "coroutine", "debug", "io", "math", "os", "string", "table" }) do
+  builtins[library] = _G[library] and copy(_G[library])
+end
+-- A game may lock a metatable away, or fake one.
+builtins.getmetatable = debug.getmetatable
+
+return builtins
