@@ -49,7 +49,9 @@ async def running(root: Path, seed: int = 1, isolated: bool = False, **config):
     with tempfile.TemporaryDirectory() as scratch, ungrouped():
         game = GameConfig(name="game", engine="love", root=root, **config)
         settings = {"seed": seed, "paused": True, "headless": True, "build": True, "port": free_port(), "token": "t"}
-        launch = Launch(game=game, scratch=Path(scratch), output=Output(), progress=print, isolated=isolated, **settings)
+        launch = Launch(
+            game=game, scratch=Path(scratch), output=Output(), progress=print, isolated=isolated, **settings
+        )
         async with trio.open_nursery() as nursery:
             nursery.start_soon(ENGINE.run, launch)
             yield launch.port

@@ -14,4 +14,10 @@ end
 -- A game may lock a metatable away, or fake one.
 builtins.getmetatable = debug.getmetatable
 
+-- LuaJIT compiles a loop over its own `next` specially, and such a loop may end early or never (LuaJIT issues 827 and
+-- 1510). Any other function turns that off.
+local next = next
+function builtins.next(source, key) return next(source, key) end
+function builtins.pairs(source) return builtins.next, source, nil end
+
 return builtins
