@@ -10,7 +10,7 @@ export const game = {
   /** For each of the game's own input names, its standard key. */
   inputs: new Map(),
   /** The hooks of a runtime such as EmptySock or Defold; see `Guest` in playbridge.d.ts. */
-  guest: {},
+  guest: Object.create(null),
 };
 
 const exposedState = new View({

@@ -4,7 +4,7 @@ import { takeLogs } from "./logs.js";
 import { native } from "./native.js";
 import { Play } from "./play.js";
 import { Problem, isObject, traceback } from "./problem.js";
-import { time } from "./time.js";
+import { isPaused, time } from "./time.js";
 
 const REDIAL_MS = 250;
 const TICK_MS = 100;
@@ -55,7 +55,7 @@ export class Link {
     this.#replaced ||= code === REPLACED;
     for (const play of this.#plays.values()) play.end("cancelled");
     // A page that started paused must not stay so when there is nobody to dial.
-    if (this.#greeting || time.paused) {
+    if (this.#greeting || isPaused()) {
       this.#enqueue(() => {
         releaseAll();
         this.client.onLost();

@@ -21,6 +21,8 @@ export const time = {
   onSchedule() {},
   /** Told as each frame begins, before any of the game's callbacks. */
   onFrame() {},
+  /** Lets what a timer has started come to rest. */
+  afterTimer: nextTask,
 };
 
 const timers = new Map();
@@ -32,6 +34,10 @@ let clockReads = 0;
 let calling = null;
 let alarm = null;
 let afterRealFrame = null;
+let isFrozenBriefly = false;
+
+/** Whether the game is paused to stay, and not merely held by `whileFrozen`. */
+export const isPaused = () => time.paused && !isFrozenBriefly;
 
 export function gameNow() {
   if (!time.paused) return native.now() + aheadOfReal;
@@ -127,10 +133,12 @@ function onRealFrame(timestamp) {
 /** Runs `work` with game time standing still. */
 export async function whileFrozen(work) {
   if (time.paused) return work();
+  isFrozenBriefly = true;
   setPaused(true);
   try {
     return await work();
   } finally {
+    isFrozenBriefly = false;
     setPaused(false);
   }
 }
@@ -144,7 +152,7 @@ async function stepFrame() {
   for (let timer; (timer = earliestTimer())?.due <= end + 1e-6;) {
     frozenAt = Math.max(frozenAt, timer.due);
     fire(timer);
-    await nextTask();
+    await time.afterTimer();
   }
   frozenAt = Math.max(frozenAt, end);
   if (stepAnimations(FRAME_MS)) await animationEventsSent();
