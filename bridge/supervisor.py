@@ -56,6 +56,7 @@ class Supervisor:
         self._problem: Failure | None = None
         self._journal = Journal(obstacle="playbridge did not launch this game, so its seed and start are unknown")
         self._turns = TurnQueue()
+        self._last_turn = -math.inf
         self._mail, self._mailbox = trio.open_memory_channel[Call | tuple[Wire, str]](math.inf)
         self._calls: set[Call] = set()
         self._changed = trio.Event()
@@ -64,6 +65,10 @@ class Supervisor:
     @property
     def hello(self) -> Hello | None:
         return self.wire.hello if self.wire else None
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._turns.head else trio.current_time() - self._last_turn
 
     async def run(self, task_status: trio.TaskStatus[None] = trio.TASK_STATUS_IGNORED) -> None:
         try:
@@ -102,6 +107,7 @@ class Supervisor:
                 raise turn.revoked
         finally:
             self._turns.leave(turn)
+            self._last_turn = trio.current_time()
 
     async def await_dial(self) -> None:
         """Until the game has dialled and had time to greet, if it may be about to."""

@@ -14,18 +14,23 @@ import msgspec
 import trio
 
 from ..bridge.sharing.claims import user_home
+from ..bridge.sharing.relay import Owner
 from ..bridge.system.files import parse_json
 from ..bridge.system.tasks import nursery_without_groups
 from ..playtest.session.project import Project
 from ..protocol.codec import MAX_MESSAGE, dumps, is_object
 from ..protocol.errors import Failure
+from ..tools.server.reference import describe
 from ..tools.server.shell import FAREWELL, ShellCall, ShellReply, answer, server_claim
-from ..tools.toolsets import open_hub
+from ..tools.toolsets import find_tool, open_hub
+from . import background
 from .options import add_project, add_toolsets
 lazy from .providers import call_provider
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-h", "--help", action="store_true", help="show this; or with TOOL, its arguments")
+    parser.set_defaults(usage=parser.format_help)
     parser.add_argument("tool", nargs="?", metavar="TOOL", help="with none, list the tools")
     parser.add_argument("arguments", nargs="?", default="{}", metavar="JSON", help="an object, or - to read stdin")
     add_project(parser)
@@ -51,27 +56,35 @@ def _arguments(text: str) -> dict[str, Any]:
     return arguments
 
 
-async def _ask_server(project: Project, command: ShellCall) -> ShellReply | None:
-    """The answer of the project's running server, if there is one and it has the tool."""
-    if not (server := await server_claim(user_home(), project.folder).visit()):
-        return None
+async def _ask(server: Owner, call: ShellCall) -> ShellReply:
     async with nursery_without_groups() as nursery:
         nursery.start_soon(server.listen, FAREWELL)
         try:
-            return msgspec.json.decode(await server.ask(b"call", command, math.inf), type=ShellReply)
-        except Failure as failure:
-            if failure.code != "unknown-tool":
-                raise
-            return None
+            return msgspec.json.decode(await server.ask(b"call", call, math.inf), type=ShellReply)
         finally:
             server.hang_up()
 
 
-async def _call(project: Project, command: ShellCall, toolsets: list[str] | None) -> ShellReply:
-    if (command.tool or toolsets is None) and (answered := await _ask_server(project, command)):
+async def _ask_servers(project: Project, call: ShellCall) -> ShellReply | None:
+    """The answer of a running server of the project's, if there is one that has the tool."""
+    for in_background in (False, True):
+        if server := await server_claim(user_home(), project.folder, background=in_background).visit():
+            try:
+                return await _ask(server, call)
+            except Failure as failure:
+                if failure.code != "unknown-tool":
+                    raise
+    return None
+
+
+async def _call(project: Project, call: ShellCall, toolsets: list[str] | None) -> ShellReply:
+    if (call.tool or toolsets is None) and (answered := await _ask_servers(project, call)):
         return answered
     async with open_hub(project, toolsets, guest=True) as hub:
-        return await answer(hub, command)
+        answered = await answer(hub, call)
+    if answered.code == "needs-server":
+        return await _ask(await background.start(project.folder, toolsets), call)
+    return answered
 
 
 def _picture_folder(folder: Path | None) -> Path | None:
@@ -99,6 +112,9 @@ def _show(answered: ShellReply, folder: Path | None) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.help:
+        print(describe(find_tool(options.tool)) if options.tool and not options.provider else options.usage())
+        return 0
     project, arguments = Project(options.project), _arguments(options.arguments)
     folder = _picture_folder(options.out)
     if options.provider:

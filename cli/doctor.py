@@ -47,7 +47,8 @@ def _home() -> Finding:
 
 
 async def _server(project: Project) -> Finding:
-    if not (owner := await server_claim(user_home(), project.folder).visit()):
+    own, background = (server_claim(user_home(), project.folder, background=each) for each in (False, True))
+    if not (owner := await own.visit() or await background.visit()):
         return "no server is running"
     owner.hang_up()
     return owner.gone or f"{owner} is serving"

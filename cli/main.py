@@ -40,7 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make no garbage, and collecting during them is a fifth of the start-up time.
     gc.disable()
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        command = commands.add_parser(
+            name, help=summary, description=summary.capitalize() + ".", conflict_handler="resolve"
+        )
         if name == argv[0]:
             module = importlib.import_module(f"{__package__}.{name}")
             module.configure(command)

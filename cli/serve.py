@@ -16,6 +16,7 @@ from ..tools.server.limits import audit
 from ..tools.server.mcp_server import build_server
 from ..tools.server.stdio import serve_stdio
 from ..tools.toolsets import open_hub
+from .background import until_idle
 from .fakes import attach_fakes, await_fakes
 from .options import add_project, add_toolsets
 lazy from ..tools.server.http import PATH, serve_http
@@ -36,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--http", nargs="?", const=HTTP_PORT, type=_port, metavar="PORT", help=summary)
     parser.add_argument("--allow-origin", action="append", default=[], metavar="O", help="let pages from O connect")
     parser.add_argument("--demo", action="store_true", help="attach the fake games")
+    parser.add_argument("--background", action="store_true", help=argparse.SUPPRESS)
 
 
 async def _listen(port: int) -> list[trio.SocketListener]:
@@ -49,7 +51,7 @@ async def _listen(port: int) -> list[trio.SocketListener]:
 
 async def _serve(options: argparse.Namespace) -> None:
     listeners = [] if options.http is None else await _listen(options.http)
-    reason = "stdin closed"
+    reason = "idle" if options.background else "stdin closed"
     async with nursery_without_groups() as transport:
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals, trio.CancelScope() as life:
             async with AsyncExitStack() as stack:
@@ -57,12 +59,14 @@ async def _serve(options: argparse.Namespace) -> None:
                     project = await stack.enter_async_context(attach_fakes(options.project))
                 else:
                     project = Project(options.project)
-                hub = await stack.enter_async_context(open_hub(project, options.toolsets, origins=options.allow_origin))
+                hub = await stack.enter_async_context(
+                    open_hub(project, options.toolsets, origins=options.allow_origin, background=options.background)
+                )
                 if options.demo:
                     await await_fakes(hub.games)
 
                 async def talk() -> None:
-                    await serve_stdio(build_server(hub))
+                    await (until_idle(hub) if options.background else serve_stdio(build_server(hub)))
                     life.cancel()
 
                 if listeners:

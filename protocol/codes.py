@@ -36,6 +36,7 @@ type Code = Literal[
     "download-failed",
     "engine-missing",
     "needs-build",
+    "needs-server",
     "no-client",
     "no-java",
     "no-server",

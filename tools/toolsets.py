@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import asynccontextmanager
+from itertools import chain
 
 from ..bridge.config import TOML
 from ..bridge.system.tasks import nursery_without_groups
@@ -10,9 +11,9 @@ from ..engines.base import engine_named
 from ..playtest.session.games import open_games
 from ..playtest.session.project import Project
 from ..protocol.codec import is_list
-from ..protocol.errors import Failure, suggest
+from ..protocol.errors import Failure, excerpt, suggest
 from . import guide, status
-from .server.definition import Toolset
+from .server.definition import Tool, Toolset
 from .server.hub import Hub
 from .server.jobs import Jobs
 from .server.shell import serve_shell
@@ -51,9 +52,24 @@ def load_toolset(name: str) -> Toolset:
     return importlib.import_module(f"{__package__}.{name}").toolset
 
 
+def find_tool(name: str) -> Tool:
+    """In whichever toolset has it, on or off."""
+    known: dict[str, Tool] = {}
+    for toolset in chain([status.toolset], map(load_toolset, TOOLSETS)):
+        known |= {tool.name: tool for tool in toolset.tools}
+        if name in known:
+            return known[name]
+    raise Failure("unknown-tool", f"There is no tool {excerpt(name)!r}.", suggest(name, known))
+
+
 @asynccontextmanager
 async def open_hub(
-    project: Project, toolsets: Sequence[str] | None = None, *, origins: Collection[str] = (), guest: bool = False
+    project: Project,
+    toolsets: Sequence[str] | None = None,
+    *,
+    origins: Collection[str] = (),
+    guest: bool = False,
+    background: bool = False,
 ) -> AsyncGenerator[Hub]:
     """Start a project's games and toolsets. Jobs and launched games end with the block."""
     names = choose_toolsets(project, toolsets)
@@ -67,6 +83,6 @@ async def open_hub(
             if toolset.run:
                 await nursery.start(toolset.run, hub.context("start"))
         if not guest:  # last, so that no call arrives before the toolsets are ready
-            await nursery.start(serve_shell, hub)
+            await nursery.start(serve_shell, hub, background)
         yield hub
         nursery.cancel_scope.cancel()

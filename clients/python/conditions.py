@@ -47,13 +47,13 @@ def _contains(item: Any, whole: Any) -> bool:
 
 def holds(tree: Tree, state: Any, bound: dict[str, Any] | None = None) -> bool:
     """Whether a condition is true. Raises `NoPath` or `BadType`."""
-    value = _value(tree, state, bound or {})
+    value = evaluate(tree, state, bound or {})
     if _is_container(value):
         raise BadType("a list or object is neither true nor false; use len() or exists()")
     return bool(value)
 
 
-def _value(tree: Tree, state: Any, bound: dict[str, Any]) -> Any:
+def evaluate(tree: Tree, state: Any, bound: dict[str, Any]) -> Any:
     kind, *parts = tree
     match kind:
         case "value" | "null":
@@ -62,7 +62,7 @@ def _value(tree: Tree, state: Any, bound: dict[str, Any]) -> Any:
             return resolve(state if kind == "path" else bound, parts)
         case "exists":
             try:
-                _value(parts[0], state, bound)
+                evaluate(parts[0], state, bound)
             except NoPath:
                 return False
             return True
@@ -73,13 +73,13 @@ def _value(tree: Tree, state: Any, bound: dict[str, Any]) -> Any:
         case "all" | "any":
             return _quantify(tree, state, bound)
         case _:
-            return _apply(kind, [_value(part, state, bound) for part in parts])
+            return _apply(kind, [evaluate(part, state, bound) for part in parts])
 
 
 def _quantify(tree: Tree, state: Any, bound: dict[str, Any]) -> bool:
     """An item that decides the answer outranks one that fails, so that the order of items never matters."""
     kind, name, container, test = tree
-    items, deciding = _value(container, state, bound), kind == "any"
+    items, deciding = evaluate(container, state, bound), kind == "any"
     if not _is_container(items):
         raise BadType(f"{kind} needs a list or object")
     failure: Exception | None = None

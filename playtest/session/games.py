@@ -118,6 +118,11 @@ class Games:
         await self._nursery.start(game.run)
         return game
 
+    @property
+    def running(self) -> list[Launched]:
+        """The games that this process has launched under a name, and that have not ended."""
+        return [launch.own for launch in self._launches.values() if launch.own]
+
     def can_launch(self, config: GameConfig) -> bool:
         return config not in self._previews
 
@@ -133,9 +138,7 @@ class Games:
     ) -> Game:
         """Start a game under its name, and return once it answers."""
         if self.guest:
-            message = f"{config.name} would end with this command, and no running server of this project can launch it."
-            hint = "Leave `playbridge serve --http` running in another terminal, or start the game yourself."
-            raise Failure("no-server", message, hint, sent="never")
+            raise Failure("needs-server", f"{config.name} would end with this command.", sent="never")
         # A user's own command may start a classic game, which knows only the port that is written into it.
         engine = engine_named(config.engine)
         fixed = config.run and not config.usual_port and not engine.dials_in

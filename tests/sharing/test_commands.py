@@ -9,18 +9,22 @@ import sys
 import tomllib
 from pathlib import Path
 
+import psutil
 import pytest
 import trio
 from mcp import Client, StdioServerParameters
+from playbridge.bridge.sharing.claims import user_home
 from playbridge.bridge.system import loopback
 from playbridge.bridge.system.loopback import free_port
+from playbridge.cli import background
 from playbridge.cli.main import main
 from playbridge.cli.setup import CLIENTS
 from playbridge.fakes import ContractGame, Roguelike, World, faults, tcp_game, websocket_game
 from playbridge.playtest.session.driver import to_wire
 from playbridge.protocol.steps import Step
 from playbridge.tools.server.jobs import Jobs
-from support import connect, text_of, write_config
+from playbridge.tools.server.shell import server_claim
+from support import Background, connect, text_of, write_config
 
 
 @pytest.fixture
@@ -56,10 +60,36 @@ async def test_call_has_a_tool_that_the_server_lacks_on_the_servers_game(tmp_pat
     assert (code, json.loads(out)["player"]["gold"]) == (0, 77)
 
 
-async def test_call_will_not_launch_a_game_that_would_end_with_it(tmp_path, shell):
+async def test_call_leaves_a_server_running_for_the_game_that_it_launches(tmp_path, shell):
     write_config(tmp_path, game={"engine": "fake"})
-    code, out, _ = await shell("call", "game_launch", "--toolsets", "play")
-    assert (code, json.loads(out)["error"]["code"]) == (1, "no-server")
+    claim = server_claim(user_home(), tmp_path, background=True)
+    try:
+        assert (await shell("call", "game_launch", "--toolsets", "play"))[0] == 0
+        for frame in (3, 6):
+            assert json.loads((await shell("call", "game_play", '{"steps":[{"wait":3}]}'))[1])["frame"] == frame
+    finally:
+        psutil.Process(claim.record().pid).terminate()
+
+
+async def test_that_server_stays_while_its_game_is_in_use_by_anyone(tmp_path, clock, nursery):
+    write_config(tmp_path, game={"engine": "fake"})
+    async with connect(tmp_path) as owner, connect(tmp_path) as other:
+        await owner.json("game_launch")
+        idle = Background(nursery, background.until_idle(owner.hub))
+        for _ in range(2):
+            clock.jump(background.IDLE_WITH_GAME - 10)
+            await other.json("game_look")
+        assert not idle.done.is_set()
+        await other.json("game_stop")
+        clock.jump(background.IDLE + 1)
+        await idle
+
+
+async def test_call_describes_a_tool_even_if_its_toolset_is_off(shell):
+    code, out, _ = await shell("call", "createGame", "--help")
+    assert (code, "- initialStateInJson (required, object)" in out) == (0, True)
+    assert "--provider" in (await shell("call", "--help"))[1]
+    assert "game_play" in (await shell("call", "game_plya", "--help"))[2]
 
 
 async def test_call_with_no_server_waits_for_a_game_that_dials_and_saves_pictures(tmp_path, shell):

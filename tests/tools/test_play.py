@@ -303,3 +303,45 @@ async def test_invariants_pausing_alone_and_paths_that_start_alike(bridge):
         failed = await agent.failure("game_play", steps=[{"wait": 9}], invariants=["a.x < 1"])
         assert (failed["error"]["code"], failed["frame"]) == ("invariant-broken", 3)
         assert (await agent.error("game_play", invariants=["a.x < 1"]))["code"] == "invariant-broken"
+
+
+@pytest.mark.parametrize("classic", [False, True])
+async def test_select_takes_every_item_and_expressions(bridge, classic):
+    class Cave(ContractGame):
+        def load(self):
+            rat = {"hp": 2, "bag": [{"n": 1}, {"n": 2}]}
+            rooms = {"a b": {"gold": 1}, "[*]": {"gold": 5}}
+            return {
+                "mobs": [rat, {"bag": []}, {"hp": 7}],
+                "rooms": rooms,
+                "dust": [*range(3000)],
+                "hp": 4,
+                "pair": [rat, rat],
+            }
+
+    wanted = {
+        "mobs[*].hp": [2, None, 7],
+        "mobs[*].bag[*].n": [[1, 2], [], None],
+        "rooms[*].gold": {"[*]": 5, "a b": 1},
+        'rooms["[*]"].gold': 5,
+        "len(dust)": 3000,
+        "hp * 2 - len(rooms)": 6,
+        "exists(boss) and boss.hp > 0": False,
+        "all(each.hp == 2 for each in pair)": True,
+    }
+    async with bridge(classic=classic, game=Cave()) as (agent, _):
+        if classic:  # its reply has the second rat as a reference, which is data to us
+            del wanted["all(each.hp == 2 for each in pair)"]
+        assert (await agent.json("game_look", select=[*wanted]))["state"] == wanted
+        assert (await agent.json("game_play", select=[*wanted]))["state"] == wanted
+        assert (await agent.json("game_look", select=["dust[*]"]))["state"]["dust[*]"][-1] == {"$rest": 2000}
+        for text, code, hint in [
+            ("mobs[*].hpp", "no-path", "hp"),
+            ("hp[*]", "no-path", "plain value"),
+            ("len(mob)", "no-path", "mobs"),
+            ("hp + rooms", "bad-type", "parts"),
+            ("len(", "bad-condition", "Write it like"),
+            ("hp..", "bad-path", "enemies[0].hp"),
+        ]:
+            error = await agent.error("game_look", select=[text])
+            assert (error["code"], hint in error["next"]) == (code, True), text

@@ -9,6 +9,7 @@ from ...bridge.game import Game
 from ...playtest.session import outcome
 from ...playtest.session.commands import command, log_lines
 from ...playtest.session.driver import drive, to_wire
+from ...playtest.session.selection import Selection
 from ...protocol.codec import encode, is_list
 from ...protocol.errors import Failure
 from ...protocol.messages import Played, Watch
@@ -19,7 +20,7 @@ from ..server.definition import Context, Toolset
 from ..server.reply import Reply
 from .highlights import LIBRARIES, rounded
 from .testing import Invariants
-from .views import WIDTH, Selection, ViewArguments, add_sights, fresh_logs, moment_of, outline
+from .views import WIDTH, ViewArguments, add_sights, fresh_logs, moment_of, outline
 
 toolset = Toolset()
 
@@ -82,7 +83,7 @@ async def game_look(context: Context, arguments: LookArguments) -> Reply:
             pictures = await add_sights(reply, driver, config, arguments)
             if arguments.select or (driver.hello and driver.can("state")):
                 looked = await driver.look(Watch(selection.paths, width=WIDTH))
-                state = {"state": selection.values(looked.values)} if arguments.select else {}
+                state = {"state": await selection.values(driver, looked.values)} if arguments.select else {}
                 reply = moment_of(driver, looked) | state | reply
             return Reply(reply, pictures)
     except Failure as failure:
@@ -141,7 +142,7 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
                 reply["results"] = results
             try:
                 if arguments.select and len(played.after) == len(watch.paths):
-                    reply["state"] = selection.values(played.after)
+                    reply["state"] = await selection.values(driver, played.after)
                 pictures = await add_sights(reply, driver, config, arguments)
             except Failure as failure:
                 failure.sent = None  # that was said of a read, and `applied` tells of the steps

@@ -1,6 +1,5 @@
 """The parts that the play tools' replies share: selected state, an outline, pictures and fresh log lines."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
@@ -11,14 +10,11 @@ from ...engines.base import engine_named
 from ...playtest.session.driver import Driver
 from ...playtest.session.outcome import log_text, value_of
 from ...playtest.session.pictures import Picture
-from ...protocol.errors import Failure
-from ...protocol.messages import Looked, Reading, Watch
-from ...protocol.paths import Path, parse_selection
+from ...protocol.messages import Looked, Watch
 from ..server.reply import shrink
 from ..status import GameName
 from .highlights import highlights
 
-MAX_SLICE = 100
 # Real games keep several hundred globals.
 WIDTH = 1000
 OUTLINE_BYTES = 3000
@@ -29,44 +25,13 @@ FRESH_ERRORS = 3
 class ViewArguments(Struct, kw_only=True):
     game: GameName | None = None
     select: Annotated[
-        list[str], Meta(max_length=100, description="State paths: player.hp, enemies[0], enemies[10:20]")
+        list[str],
+        Meta(
+            max_length=100, description="Paths or expressions: player.hp, enemies[10:20], enemies[*].hp, len(enemies)"
+        ),
     ] = []
     screen: Annotated[bool, Meta(description="Add the text on screen")] = False
     screenshot: bool = False
-
-
-class Selection:
-    """Users' paths as the paths to read. A slice stands for each of its items."""
-
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.paths: list[Path] = []
-        self._spans: list[tuple[str, int, slice | None]] = []
-        for text in texts:
-            path, part = parse_selection(text)
-            self._spans.append((text, len(self.paths), part))
-            if part is None:
-                self.paths.append(path)
-                continue
-            if part.stop is None or not 0 < part.stop - part.start <= MAX_SLICE:
-                hint = f"Ask for 1 to {MAX_SLICE} items, as in [{part.start}:{part.start + 20}]."
-                raise Failure("bad-path", f"The slice in {text} is open, empty or too long.", hint, sent="never")
-            self.paths += [(*path, index) for index in range(part.start, part.stop)]
-
-    def values(self, readings: Sequence[Reading]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for text, start, part in self._spans:
-            if not (part and part.start == 0 and _is_empty(self.paths[start], readings[start])):
-                found[text] = value_of(self.paths[start], readings[start])
-            if part:
-                span = readings[start : start + part.stop - part.start]
-                found[text] = [reading.value for reading in span if not reading.missing]
-        return found
-
-
-def _is_empty(item: Path, reading: Reading) -> bool:
-    """Whether an item is missing from a container with nothing in it."""
-    missing = reading.missing
-    return missing is not None and missing.depth == len(item) - 1 and (missing.length == 0 or missing.names == [])
 
 
 def moment_of(driver: Driver, looked: Looked) -> dict[str, Any]:

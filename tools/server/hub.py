@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import trio
 from msgspec import Struct
 
 from ...playtest.session.games import Games
@@ -27,7 +28,16 @@ class Hub:
         self.toolsets = toolsets
         self.tools = {tool.name: tool for toolset in toolsets for tool in toolset.tools}
         self._memory: dict[str, Any] = {}
+        self._calls = 0
+        self._last_call = trio.current_time()
         self._limit = RateLimit(self.project.env)
+
+    @property
+    def idle_seconds(self) -> float:
+        """Since the last call, or the last turn that any process took at a game which this one launched."""
+        if self._calls or any(not job.result for job in self.jobs.listed.values()):
+            return 0
+        return min([trio.current_time() - self._last_call, *(game.idle_seconds for game in self.games.running)])
 
     def context(self, tool: str, request: McpRequest | None = None, patience: float = PATIENCE) -> Context:
         return Context(tool, request, patience, games=self.games, jobs=self.jobs, memory=self._memory)
@@ -35,6 +45,7 @@ class Hub:
     async def call(self, tool: Tool, given: dict[str, Any], request: McpRequest | None = None) -> Rendered:
         context = self.context(tool.name, request, tool.patience)
         started, error = time.perf_counter(), "cancelled"
+        self._calls += 1
         try:
             try:
                 self._limit.admit(tool.name, tool.rate)
@@ -56,6 +67,7 @@ class Hub:
             error = rendered.error
             return rendered
         finally:
+            self._calls, self._last_call = self._calls - 1, trio.current_time()
             outcome = {"status": "error", "error": error} if error else {"status": "ok"}
             audit("tool_call", tool=tool.name, durationMs=round((time.perf_counter() - started) * 1000, 1), **outcome)
 

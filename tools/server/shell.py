@@ -28,10 +28,13 @@ class ShellReply(Struct):
     # MCP content blocks, in their wire form.
     blocks: list[dict[str, Any]]
     failed: bool = False
+    # The failure's code, if it is one of playbridge's own tools that failed.
+    code: str | None = None
 
 
-def server_claim(home: Path, folder: Path) -> Claim:
-    return Claim(home, key_of("project", folder))
+def server_claim(home: Path, folder: Path, *, background: bool = False) -> Claim:
+    """A `background` server has a claim of its own, since a client's server may lack the tool that it is for."""
+    return Claim(home, key_of("background" if background else "project", folder))
 
 
 async def answer(hub: Hub, command: ShellCall) -> ShellReply:
@@ -46,7 +49,7 @@ async def answer(hub: Hub, command: ShellCall) -> ShellReply:
     rendered = await hub.call(tool, command.arguments)
     while rendered.job:
         rendered = await hub.jobs.collect(hub.jobs.named(rendered.job), Caller(tool.name))
-    return ShellReply(rendered.content(), bool(rendered.error))
+    return ShellReply(rendered.content(), bool(rendered.error), rendered.error)
 
 
 async def _answer_ask(hub: Hub, ask: Ask) -> bytes:
@@ -57,8 +60,8 @@ async def _stand_by(owner: Owner) -> None:
     await owner.listen(FAREWELL)
 
 
-async def serve_shell(hub: Hub, task_status: trio.TaskStatus[None]) -> None:
-    claim = server_claim(hub.games.home, hub.project.folder)
+async def serve_shell(hub: Hub, background: bool, task_status: trio.TaskStatus[None]) -> None:
+    claim = server_claim(hub.games.home, hub.project.folder, background=background)
     try:
         async with trio.open_nursery() as nursery:
             if not claim.acquire():
