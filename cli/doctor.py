@@ -68,7 +68,8 @@ def _launching(config: GameConfig) -> list[Finding]:
             faults.append(Failure("cannot-start", f"There is no program {program}.", "Install it, or correct `run`."))
     else:
         faults += engine_named(config.engine).check(config)
-    return faults or ["nothing is missing for a launch"]
+    advice = None if config.run else engine_named(config.engine).editor_advice(config)
+    return faults or [f"only its editor starts it. {advice}" if advice else "nothing is missing for a launch"]
 
 
 def _describe(status: Status) -> str:

@@ -55,6 +55,10 @@ class Engine(ABC):
         """What would keep this game from launching, each with its fix."""
         return []
 
+    def editor_advice(self, game: GameConfig) -> str | None:
+        """How to start this game in its editor, if nothing else can start it. Blocks."""
+        return None
+
     def own_port(self, game: GameConfig) -> int | None:
         """The port that a launch must use, for a game that cannot be told another. Blocks."""
         return None

@@ -246,6 +246,10 @@ class Games:
             link = WebSocketLink(key[0], self.origins) if key[1] else TcpLink(key[0])
             if isinstance(link, WebSocketLink) and entries[wanted[key]] in self._previews:
                 link.advice = f"{engine_named(wanted[key]).preview_advice} Now the project is {self.project.folder}."
+            elif isinstance(link, WebSocketLink) and isinstance(game := entries[wanted[key]], GameConfig):
+                link.advice = (
+                    await trio.to_thread.run_sync(engine_named(game.engine).editor_advice, game) or link.advice
+                )
             await self._nursery.start(self._attach, key, SharedPort(wanted[key], link, self.home, guest=self.guest))
         self._source, self._entries = config, entries
 
