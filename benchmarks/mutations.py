@@ -22,7 +22,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 from harness import HERE, PLAYBRIDGE, Server, row, table
-from mutations_game import Copy, Game, Mutant, edited, scratch_copy
+from mutations_game import Copy, Game, Mutant, Unusable, edited, scratch_copy
 from mutations_oracle import Oracle, Run
 lazy from mutations_edits import Program
 
@@ -60,10 +60,10 @@ def save(labels: Labels, file: Path) -> None:
 
 def check_original(oracle: Oracle, original: Run) -> None:
     if oracle.original() != original:
-        raise SystemExit(f"{oracle.game.repo} does not repeat, so its mutants cannot be labelled.")
+        raise Unusable(f"{oracle.game.repo} does not repeat, so its mutants cannot be labelled.")
     for expression, values in zip(oracle.game.gameplay, zip(*original.values, strict=True), strict=True):
         if set(values) <= {"absent", "nil", "undefined"}:
-            raise SystemExit(f"{oracle.game.repo} never has a value for {expression}")
+            raise Unusable(f"{oracle.game.repo} never has a value for {expression}")
 
 
 def label(oracle: Oracle, labels: Labels | None, file: Path) -> Labels:
@@ -123,7 +123,7 @@ def measure(name: str, copy: Copy, options: argparse.Namespace) -> tuple[Labels,
     with Server([*options.playbridge, "serve"], copy.root, copy.env) as server:
         oracle = Oracle(copy, server, options.terser)
         if labels and oracle.original().values != labels.original.values:
-            raise SystemExit(f"This playbridge plays {name} differently from the one that labelled it. Delete {file}.")
+            raise Unusable(f"This playbridge plays {name} differently from the one that labelled it. Delete {file}.")
         if not labels or not labels.complete:
             labels = label(oracle, labels, file)
         oracle.stop()
@@ -202,9 +202,14 @@ def main() -> None:
     results: dict[str, tuple[Labels, Verdicts]] = {}
     for name in options.only or games:
         say(name)
-        with scratch_copy(games[name], options.games) as copy:
-            results[name] = measure(name, copy, options)
+        try:
+            with scratch_copy(games[name], options.games) as copy:
+                results[name] = measure(name, copy, options)
+        except Unusable as error:
+            say(f"  {error}")
     report(results, options.also)
+    if missing := [name for name in options.only or games if name not in results]:
+        sys.exit(f"Not measured, and left out of these tables: {', '.join(missing)}")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,10 @@ type Sources = dict[str, str]
 BYTES = "latin-1"
 
 
+class Unusable(Exception):
+    """This game cannot be measured."""
+
+
 class Game(msgspec.Struct, forbid_unknown_fields=True):
     """An entry of `mutations_games.toml`, which explains the keys."""
 
@@ -65,10 +69,12 @@ class Copy:
         home.mkdir()
         self.env = {"HOME": str(home), "PLAYBRIDGE_HOME": str(home / ".playbridge")}
         original = games / game.repo.replace("/", "+") / game.folder
+        if not original.is_dir():
+            raise Unusable(f"{original} is not a folder. Put {game.repo} there, at commit {game.commit}.")
         shutil.copytree(original, self.root, ignore=shutil.ignore_patterns(".git", "playtests"))
         for name, old, new in game.replace:
             if old not in (text := self.read(name)):
-                raise SystemExit(f"{original / name} has no {old!r}. Is it at commit {game.commit}?")
+                raise Unusable(f"{original / name} has no {old!r}. Is it at commit {game.commit}?")
             self.write({name: text.replace(old, new)})
         paths = (path for pattern in game.sources for path in sorted(self.root.glob(pattern)))
         self.sources = {name: self.read(name) for name in (path.relative_to(self.root).as_posix() for path in paths)}

@@ -19,7 +19,7 @@ from contextlib import suppress
 
 import msgspec
 from harness import Server, eventually
-from mutations_game import BYTES, Copy, Edit, Mutant, Sources, edited
+from mutations_game import BYTES, Copy, Edit, Mutant, Sources, Unusable, edited
 
 # Each value becomes text, so that no limit of a reply can hide a difference. A long one ends in its hash.
 LUA_PROBE = """
@@ -152,7 +152,7 @@ class Oracle:
     def original(self) -> Run:
         run = self.run(self.probed(self.copy.sources, self.game.gameplay))
         if run.error:
-            raise SystemExit(f"{self.game.repo} fails with no edit: {run.error}")
+            raise Unusable(f"{self.game.repo} fails with no edit: {run.error}")
         return run
 
     def reached_blocks(self, marks: list[Edit]) -> set[int]:
@@ -160,7 +160,7 @@ class Oracle:
         expressions = [template.replace("FIRST", str(first)) for first in range(0, len(marks), 100)]
         run = self.run(self.probed(edited(self.copy.sources, marks), expressions))
         if run.error:
-            raise SystemExit(f"{self.game.repo} fails with its coverage marks: {run.error}")
+            raise Unusable(f"{self.game.repo} fails with its coverage marks: {run.error}")
         return {number for number, digit in enumerate("".join(run.values[-1])) if digit == "1"}
 
     def minified(self, sources: Sources) -> Sources:
