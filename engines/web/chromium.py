@@ -4,17 +4,25 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
 from collections.abc import AsyncGenerator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import trio
+from platformdirs import user_data_path
 
+from ...bridge.system import reaper
 from ...protocol.errors import Failure
-from .devtools import DevTools, open_devtools
+from .devtools import DevTools, Json, open_devtools
 
 # The same everywhere, so that a recorded click lands on the same spot.
 WINDOW = {"width": 1280, "height": 800}
+TIME_ZONE = "UTC"
+LOCALE = "en-US"
+# Chromium makes a socket two levels down in its temporary folder, and a socket's path has at most 103 bytes.
+_MAX_TEMP_PATH = 55
 
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 # Where installers put it. MCP clients often start servers with a short PATH.
@@ -51,12 +59,12 @@ _FLAGS = (
     "--disable-features=RenderDocument,Translate,OptimizationHints,MediaRouter",
     "--autoplay-policy=no-user-gesture-required",
     "--hide-scrollbars",
+    f"--lang={LOCALE}",
+    f"--accept-lang={LOCALE},en",
     # WebGL on a machine with no GPU.
     "--enable-unsafe-swiftshader",
     "--log-level=3",
 )
-# Chromium reads descriptor 3 and writes 4, and `subprocess` can place only 0 to 2.
-_MOVE_PIPE = "import os, sys; os.dup2(0, 3); os.dup2(0, 4); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 def find_browser(executable: str | None) -> str:
@@ -69,10 +77,8 @@ def find_browser(executable: str | None) -> str:
     raise Failure("cannot-start", message, hint)
 
 
-def command(browser: str, profile: Path, *, headless: bool, piped: bool = False) -> list[str]:
-    """With `piped`, the browser is driven through the socket that is its standard input, and opens no port."""
-    start = [sys.executable, "-I", "-S", "-c", _MOVE_PIPE, browser] if piped else [browser]
-    argv = [*start, f"--remote-debugging-{'pipe' if piped else 'port=0'}", *_FLAGS, f"--user-data-dir={profile}"]
+def command(browser: str, profile: Path, *, headless: bool) -> list[str]:
+    argv = [browser, *_FLAGS, f"--user-data-dir={profile}"]
     if headless:
         argv += ["--headless", "--mute-audio"]
     # Chromium refuses to sandbox itself as root.
@@ -81,19 +87,45 @@ def command(browser: str, profile: Path, *, headless: bool, piped: bool = False)
     return argv
 
 
-async def _endpoint(profile: Path) -> tuple[int, str]:
-    """The port and path that the browser writes into its profile once it listens."""
-    while True:
-        with suppress(OSError, ValueError):
-            port, path = (profile / "DevToolsActivePort").read_text().split()
-            return int(port), path
-        await trio.sleep(0.01)
+@asynccontextmanager
+async def environment(scratch: Path) -> AsyncGenerator[dict[str, str]]:
+    """Variables that pin the time zone, and send what the browser writes outside its profile to folders of ours."""
+    is_too_long = sys.platform != "win32" and len(os.fsencode(scratch)) > _MAX_TEMP_PATH
+    temp = tempfile.mkdtemp(prefix="playbridge-", dir="/tmp" if is_too_long else scratch.parent)
+    reaper.watch_folder(temp)
+    try:
+        env = dict.fromkeys(("TMPDIR", "MAC_CHROMIUM_TMPDIR", "TMP", "TEMP"), temp)
+        if sys.platform == "linux":
+            env |= _own_home(scratch)
+        yield env | {"TZ": TIME_ZONE, "LANGUAGE": LOCALE.replace("-", "_")}
+    finally:
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(partial(shutil.rmtree, temp, ignore_errors=True))
+        reaper.forget(temp)
+
+
+def _own_home(scratch: Path) -> dict[str, str]:
+    """For crash reports, caches and a new certificate store. The user's fonts and certificates stay in reach."""
+    folders = {f"XDG_{kind}_HOME": scratch / kind.lower() for kind in ("CONFIG", "CACHE", "DATA")}
+    for folder in folders.values():
+        folder.mkdir()
+    for name in ("fonts", "pki", "flatpak"):
+        if (theirs := user_data_path(name)).exists():
+            (scratch / "data" / name).symlink_to(theirs)
+    return {name: str(folder) for name, folder in folders.items()}
+
+
+async def pin_locale(session: DevTools, target: Json) -> None:
+    """These hold for a whole process, and another site's frame has its own."""
+    if target["type"] in ("page", "iframe"):
+        await session.send("Emulation.setTimezoneOverride", timezoneId=TIME_ZONE)
+        await session.send("Emulation.setLocaleOverride", locale=LOCALE)
 
 
 @asynccontextmanager
-async def open_page(profile: Path, pipe: socket.socket | None = None) -> AsyncGenerator[DevTools]:
-    """A blank page in the browser that is starting with this profile. Its storage lives only in memory."""
-    async with open_devtools(pipe or await _endpoint(profile)) as page:
+async def open_page(pipe: socket.socket) -> AsyncGenerator[DevTools]:
+    """A blank page in the browser that is starting at the other end. Its storage lives only in memory."""
+    async with open_devtools(pipe) as page:
         context = await page.call("Target.createBrowserContext")
         # The window's own bars take some of its height.
         size = WINDOW | {"height": WINDOW["height"] + 90}

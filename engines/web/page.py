@@ -1,10 +1,8 @@
 """One launched game: a browser, a page with the client injected, and the queries that only its driver can answer."""
 
 import socket
-import sys
 from contextlib import suppress
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import Any
 
 import trio
@@ -14,9 +12,13 @@ from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.errors import Failure
 from . import chromium
 from .devtools import DevTools, Json
+from .errors import ErrorWatch
 from .folder import serve_folder
+from .isolation import Isolation
+from .pipe import connected
 from .scopes import ScopeSearch
 from .script import client_script
+from .targets import follow_targets
 
 # How long a browser that has dropped our connection may take to show its exit code.
 EXIT_GRACE = 1.0
@@ -29,21 +31,36 @@ class _Page:
         self._url = url
         self._adapter = adapter
         self._settings = settings | {"port": launch.port, "launch": launch.token, "headless": launch.headless}
+        self._settings["relaysErrors"] = True
         self._injected: Json = {}
         self._greeted = trio.Event()
+        self._isolation = Isolation(devtools, launch, url if settings["isFolder"] else None)
+        self._errors = ErrorWatch(devtools)
 
     async def drive(self) -> None:
         """Load the game, and serve its page until that closes."""
+        async with nursery_without_groups() as nursery:
+            await nursery.start(self._isolation.run)
+            await nursery.start(self._errors.run)
+            preparations = (chromium.pin_locale, self._isolation.prepare, self._errors.prepare)
+            await nursery.start(follow_targets, self._devtools, preparations)
+            await self._serve()
+            nursery.cancel_scope.cancel()
+
+    async def _serve(self) -> None:
         page = self._devtools
-        events = page.events("Runtime.bindingCalled", "Inspector.targetCrashed", "Target.detachedFromTarget")
-        for domain in ("Page", "Runtime", "Inspector"):
-            await page.call(f"{domain}.enable")
+        events = page.in_session(None).events(
+            "Runtime.bindingCalled", "Inspector.targetCrashed", "Target.detachedFromTarget"
+        )
+        await page.call("Inspector.enable")
         await page.call("Runtime.addBinding", name="playbridgeSignal")
         # A page's content policy would keep the client from dialling.
         await page.call("Page.setBypassCSP", enabled=True)
         self._launch.handlers.update(screenshot=self._screenshot, restart=self._restart)
         await self._load(self._launch.seed, self._launch.paused)
         async for event in events:
+            if event.get("sessionId", event["session"]) != page.session:
+                continue
             if event["method"] == "Inspector.targetCrashed":
                 hint = "It may have run out of memory. game_look with logs shows what it last printed."
                 raise Failure("game-exited", f"The page of {self._launch.game.name} crashed.", hint)
@@ -51,7 +68,7 @@ class _Page:
                 raise Failure("game-exited", "The game's window was closed.", "Start it again with game_launch.")
             if event["payload"] == "search":
                 await ScopeSearch(page).run()
-            else:
+            elif event["payload"] == "greeted":
                 self._greeted.set()
 
     async def _load(self, seed: int, paused: bool) -> None:
@@ -59,9 +76,10 @@ class _Page:
         if self._injected:
             await page.call("Page.removeScriptToEvaluateOnNewDocument", **self._injected)
         client = client_script(self._settings | {"url": self._url, "seed": seed, "paused": paused}, self._adapter)
-        source = f"if (window === top) {client}//# sourceURL=playbridge.js"
+        source = f"if (window === top) {client}{self._isolation.script}"
         self._injected = await page.call("Page.addScriptToEvaluateOnNewDocument", source=source)
         self._greeted = trio.Event()
+        self._errors.is_starting = True
         outcome = await page.call("Page.navigate", url=self._url)
         if "loaderId" not in outcome:  # only the fragment changed
             await page.call("Page.reload")
@@ -81,6 +99,7 @@ class _Page:
         return {}
 
     async def _screenshot(self, _: Json) -> Json:
+        await self._devtools.evaluate("playbridge.launcher.draw?.()")
         return {"image": (await self._devtools.call("Page.captureScreenshot", optimizeForSpeed=True))["data"]}
 
 
@@ -90,25 +109,23 @@ async def run_page(launch: Launch, source: str | Path, adapter: Path | None = No
     `settings` go to the client: `engine` is the name in its greeting, and with `awaitGuest` frames run until a runtime
     in the page has called `playbridge.guest`.
     """
-    profile = launch.scratch / "profile"
-    # Any user of the machine could drive the browser through a debugging port. Windows cannot pass it a socket.
-    piped = sys.platform != "win32"
-    argv = chromium.command(
-        chromium.find_browser(launch.game.executable), profile, headless=launch.headless, piped=piped
-    )
+    browser = chromium.find_browser(launch.game.executable)
+    command = chromium.command(browser, launch.scratch / "profile", headless=launch.headless)
     ours, theirs = socket.socketpair()
     with ours, theirs:
         async with nursery_without_groups() as nursery:
 
             async def run_browser() -> None:
-                await launch.run_game(argv, stdin=theirs.fileno() if piped else DEVNULL)
+                async with chromium.environment(launch.scratch) as env:
+                    with connected(command, theirs) as (argv, options):
+                        await launch.run_game(argv, env, **options)
                 nursery.cancel_scope.cancel()
 
             url = await nursery.start(serve_folder, source) if isinstance(source, Path) else source
             settings["isFolder"] = isinstance(source, Path)
             nursery.start_soon(run_browser)
             try:
-                async with chromium.open_page(profile, ours if piped else None) as devtools:
+                async with chromium.open_page(ours) as devtools:
                     await _Page(devtools, launch, str(url), settings, adapter).drive()
             except Failure as failure:
                 if failure.code != "browser-closed":

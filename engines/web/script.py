@@ -41,6 +41,15 @@ def joined(*entries: Path) -> str:
 
 
 @cache
+def _with_original_methods(code: str) -> str:
+    """Sends calls of the methods that a game may replace to the originals, which builtins.js keeps."""
+    if not (names := re.search(r"REPLACEABLE = `([^`]*)`", code)):
+        return code
+    call = re.compile(rf"(?:(\?\.)|(?<!\.)\.)({'|'.join(names[1].split())})\(")
+    return call.sub(r"\1[original$.\2](", code)
+
+
+@cache
 def _globals_of(code: str) -> str:
     """Binds the globals that some code may use, so that a game's own `class Map` or `let history` cannot replace them.
 
@@ -51,12 +60,21 @@ def _globals_of(code: str) -> str:
     return f"const {{ {', '.join(names)} }} = globalThis;"
 
 
+def guard_script(settings: dict[str, Any]) -> str:
+    """guard.js, for any frame or worker."""
+    code = joined(Path(__file__).with_name("guard.js"))
+    body = f"{_globals_of(code)}\n{{\n{code}\nguard({dumps(settings)});\n}}"
+    # The name keeps our code out of tracebacks.
+    return f'(() => {{ "use strict";\n{body}\n}})();\n//# sourceURL=playbridge.js'
+
+
 def client_script(settings: dict[str, Any], adapter: Path | None = None, *, is_release: str = "false") -> str:
     """The whole client. Run again in the same window, as by a hot reload, it only dials if it has stopped.
 
     An `adapter` module exports `startAdapter`. `is_release` is a JavaScript expression.
     """
-    modules = joined(JS / "client.js", *filter(None, [adapter]))
+    entries = [path for path in (JS / "builtins.js", JS / "client.js", adapter) if path and path.exists()]
+    modules = _with_original_methods(joined(*entries))
     start = f"start({{ ...{dumps(settings)}, isRelease: {is_release} }});{' startAdapter();' if adapter else ''}"
     # In a strict block, two modules that declare one name are a syntax error, not a silent override.
     return (

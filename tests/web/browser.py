@@ -3,7 +3,9 @@
 import base64
 import io
 import shutil
+import socket
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -15,6 +17,7 @@ from playbridge.bridge.system.tasks import nursery_without_groups
 from playbridge.engines.base import engine_named
 from playbridge.engines.web import chromium
 from playbridge.engines.web.folder import serve_folder
+from playbridge.engines.web.pipe import connected
 from support import connect, need_program
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -79,13 +82,14 @@ class Tab:
 @asynccontextmanager
 async def users_tab(folder):
     """A blank tab that playbridge knows nothing of, with this folder served for it."""
-    profile = folder / ".profile"
-    argv = chromium.command(need_browser(), profile, headless=True)
-    async with nursery_without_groups() as nursery:
-        base = await nursery.start(serve_folder, folder)
-        nursery.start_soon(run_command, argv, folder, Output())
-        with trio.fail_after(90):
-            async with chromium.open_page(profile) as devtools:
-                await devtools.call("Page.enable")
-                yield Tab(devtools, base)
-        nursery.cancel_scope.cancel()
+    command = chromium.command(need_browser(), folder / ".profile", headless=True)
+    ours, theirs = socket.socketpair()
+    with ours, theirs, connected(command, theirs) as (argv, options):
+        async with nursery_without_groups() as nursery:
+            base = await nursery.start(serve_folder, folder)
+            nursery.start_soon(partial(run_command, argv, folder, Output(), **options))
+            with trio.fail_after(90):
+                async with chromium.open_page(ours) as devtools:
+                    await devtools.call("Page.enable")
+                    yield Tab(devtools, base)
+            nursery.cancel_scope.cancel()

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import socket
 import subprocess
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ import trio
 from playbridge.bridge.config import GameConfig
 from playbridge.engines.base import detect, engine_named
 from playbridge.engines.web.folder import serve_folder
+from playbridge.engines.web.pipe import pipes_to
 from playbridge.protocol.errors import Failure
 from support import need_program
 from web.browser import EXAMPLES, install, page
@@ -107,3 +109,14 @@ async def test_only_the_folders_plain_files_are_served_and_only_to_this_machine(
     assert await trio.to_thread.run_sync(get, "/%C3%A9%20x.mjs") == (200, "text/javascript")
     assert (await trio.to_thread.run_sync(get, "/", "rebound.example"))[0] == 403
     assert {path: (await trio.to_thread.run_sync(get, path))[0] for path in refused} == dict.fromkeys(refused, 404)
+
+
+def test_a_socket_can_be_reached_through_two_pipes_as_a_browser_on_windows_needs():
+    ours, theirs = socket.socketpair()
+    with ours, theirs, pipes_to(theirs) as (reading, writing):
+        ours.settimeout(30)
+        ours.sendall(b"ask")
+        os.write(writing, os.read(reading, 9).upper())
+        assert ours.recv(9) == b"ASK"
+        ours.close()
+        assert os.read(reading, 9) == b""
