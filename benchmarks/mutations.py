@@ -87,9 +87,14 @@ def label(oracle: Oracle, labels: Labels | None, file: Path) -> Labels:
             save(labels, file)
             say(f"  {mutant.label:10} {mutant.operator}: {mutant.description}")
 
-    try_until("neutral", WANTED["neutral"], program.neutral_edits(SEED))
-    if not oracle.game.is_lua:
-        try_until("neutral", WANTED["neutral"] + 1, [oracle.minify()])
+    neutral = list(program.neutral_edits(SEED))
+    try_until("neutral", WANTED["neutral"], neutral)
+    neutral += [] if oracle.game.is_lua else [oracle.minify()]
+    # An operator whose edits were all discarded gets a few more tries, so that no kind goes unmeasured.
+    for operator in dict.fromkeys(mutant.operator for mutant in neutral):
+        counted = [known.operator for known in labels.mutants if known.label == "neutral"]
+        if operator not in counted:
+            try_until("neutral", len(counted) + 1, [mutant for mutant in neutral if mutant.operator == operator][:6])
     try_until("gameplay", WANTED["gameplay"], program.behaviour_edits(SEED))
     labels.complete = True
     save(labels, file)
