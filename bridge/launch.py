@@ -67,6 +67,7 @@ class Launch:
             "PLAYBRIDGE_PASSWORD": self.password,
             "PLAYBRIDGE_ISOLATED": str(int(self.isolated)),
             "PLAYBRIDGE_ALLOW_ORIGINS": " ".join(self.game.allow_origins),
+            "PLAYBRIDGE_ALLOW_COMMANDS": str(int(self.game.allow_commands)),
             "PLAYBRIDGE_SCRATCH": str(self.scratch / "files"),
             "PLAYBRIDGE_SEED": str(self.seed),
             "PLAYBRIDGE_PAUSED": str(int(self.paused)),

@@ -33,6 +33,8 @@ _BACK_OFF = 150
 _FIRST_REVIEW = 60
 _BLIND_MOVES = 400
 _SURVEY_EVERY = 8
+# Every run starts with this, since no player can give input before the first frame.
+_FIRST_FRAME = Step(wait=1)
 
 
 @dataclass
@@ -64,8 +66,12 @@ class Search:
         self._astray = False
 
     async def begin(self) -> None:
+        # If this fails, so will the first return to launch, which reports it.
+        played = await self._sandbox.play([_FIRST_FRAME], self.invariants)
+        if played.failure:
+            await self._sandbox.reset()
         self.archive = Archive(await self.observer.read(), [*map(format_path, self._named)])
-        self._next_review, self._astray = _FIRST_REVIEW, False
+        self._next_review, self._astray = _FIRST_REVIEW, played.failure is not None
 
     def interrupt(self) -> None:
         """Something else has played the sandbox's game."""
@@ -239,7 +245,7 @@ class Search:
         self._spent += self._restart_cost + trail.cost
         await self._sandbox.reset()
         steps, marks = _steps_of(trail)
-        if steps and (fault := (await self._sandbox.play(steps, self.invariants)).failure):
+        if fault := (await self._sandbox.play(steps, self.invariants)).failure:
             raise RunFailed(fault, steps, marks)
         self.archive.jump(Spot(trail, self.archive.features.row(await self._sense()) if row is None else row))
         self._astray = False
@@ -293,8 +299,8 @@ def _cost(moves: Sequence[Move]) -> int:
 
 
 def _steps_of(trail: Trail) -> tuple[list[Step], list[int | None]]:
-    steps: list[Step] = []
-    marks: list[int | None] = []
+    steps = [_FIRST_FRAME]
+    marks: list[int | None] = [None]
     for each in trail.unwound():
         assert each.move
         steps += each.move.steps
