@@ -42,7 +42,8 @@ class Runner(Game):
         return {"x": 0, "running": False}
 
     def update(self):
-        self.state["x"] += ("right" in self.held) - ("left" in self.held)
+        # Between walls, since in an endless world the search may run one way for as long as a test lasts.
+        self.state["x"] = max(-100, min(100, self.state["x"] + ("right" in self.held) - ("left" in self.held)))
         self.state["running"] = bool(self.held)
 
 
