@@ -20,10 +20,11 @@ _ids = itertools.count(1)
 
 # What to try after a game's own refusal.
 _HINTS = {
+    "bad-request": "Correct what the message names.",
     "no-live-instance": "Wait until the game has loaded a scene.",
     "not-found": "List what exists first; ids change when a scene reloads.",
     "unknown-component": "Use a component that scene_list_entities shows, or register it in the game.",
-    "no-physics-world": "This scene has no physics; load one that does.",
+    "no-physics-world": "Play one frame first, or load a scene that has physics.",
     "no-actor-system": "This scene has no actors; load one that does.",
     "no-navmesh": "Have the game hand its navmesh to the client.",
     "no-picture": "Play a frame and ask again, or read the state with select.",

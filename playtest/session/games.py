@@ -25,6 +25,7 @@ from ...bridge.system.tasks import nursery_without_groups
 from ...engines.base import engine_named, engines
 from ...protocol.errors import Failure, suggest
 from .project import Project
+lazy from ...engines.web.isolation import origin_of
 
 MAX_SEED = 2**31 - 1
 
@@ -207,8 +208,9 @@ class Games:
 
         # A user's own command may bring a display, as xvfb-run does.
         options["headless"] |= not (config.run or _has_display())
+        origins = [*self.origins, origin_of(config.url)] if config.url else self.origins
         link = (
-            WebSocketLink(0, self.origins)
+            WebSocketLink(0, origins)
             if engine.dials_in
             else TcpLink(port or loopback.free_port(), os.urandom(16).hex())
         )

@@ -192,7 +192,7 @@ async def test_a_fault_that_does_not_repeat_is_flaky_and_is_not_saved(workshop):
         inputs = ("a",)
 
         def load(self):
-            self.cursed = next(runs) % 4 != 0
+            self.cursed = next(runs) % 4 != 3
             return super().load()
 
         def key_down(self, key):
