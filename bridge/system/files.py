@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import stat
+import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -118,13 +120,23 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o666) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            temporary.replace(path)
+            _replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
         sync_folder(path.parent)
     except OSError as error:
         hint = "Check the folder's permissions and free space."
         raise Failure("cannot-write", f"Cannot write {path.name}: {error.strerror}.", hint) from None
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while a virus scanner or an editor has either file open, which lasts a moment."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
 
 
 def check_writable(path: Path) -> None:
