@@ -1,6 +1,6 @@
 // CSS animations, transitions and `element.animate` on game time. While the game is paused each one has a playback
 // rate of almost 0, which unlike `pause()` leaves `animation-play-state` in charge, and a frame moves it on by hand.
-import { native, onListen, within, wrap } from "./native.js";
+import { isHidden, native, onListen, within, wrap } from "./native.js";
 
 const ANIMATION_EVENTS = /^(webkit)?(animation|transition)|^finish$/i;
 const ANIMATION_HANDLERS = Object.keys(HTMLElement.prototype).filter((name) => ANIMATION_EVENTS.test(name.slice(2)));
@@ -12,13 +12,20 @@ const REAL_FRAME_MS = 1000;
 
 // For each animation that is held, its own playback rate and the time that it is held at.
 const heldAnimations = new Map();
+const shadowRoots = new Set();
+const knownRoots = new WeakSet();
+const { deref } = WeakRef.prototype;
 let isListenedFor = false;
 let hasNews = false;
 
 /** Notes that the browser has an event to send about this animation. */
 function announce(animation) {
   hasNews ||= isListenedFor || Boolean(animation.onfinish);
-  for (let node = animation.effect?.target; node && !hasNews; node = node.parentNode ?? node.defaultView)
+  for (
+    let node = animation.effect?.target;
+    node && !hasNews;
+    node = node.parentNode ?? (node instanceof ShadowRoot ? node.host : node.defaultView)
+  )
     hasNews = ANIMATION_HANDLERS.some((name) => node[name]);
 }
 
@@ -37,9 +44,35 @@ function freeAnimation(animation) {
   return heldAnimations.delete(animation);
 }
 
+/** A document lists none of the animations in its shadow roots. */
+function allAnimations() {
+  const animations = document.getAnimations();
+  for (const reference of shadowRoots) {
+    const root = deref.call(reference);
+    if (!root) shadowRoots.delete(reference);
+    else if (root.isConnected) animations.push(...root.getAnimations());
+  }
+  return animations;
+}
+
+/** Finds the shadow roots that the page's markup declared. */
+export function findShadowRoots(root = document) {
+  for (const { shadowRoot } of root.querySelectorAll("*")) {
+    if (!shadowRoot) continue;
+    noteShadowRoot(shadowRoot);
+    findShadowRoots(shadowRoot);
+  }
+}
+
+function noteShadowRoot(root) {
+  if (!knownRoots.has(root)) shadowRoots.add(new WeakRef(root));
+  knownRoots.add(root);
+  return root;
+}
+
 /** Stops the animations that have begun since the last call, and lets go of those that were cancelled. */
 export function holdAnimations() {
-  for (const animation of document.getAnimations()) {
+  for (const animation of allAnimations()) {
     if (heldAnimations.has(animation)) continue;
     holdAnimation(animation);
     if (heldAnimations.has(animation)) announce(animation);
@@ -77,11 +110,12 @@ export async function animationEventsSent() {
   holdAnimations();
   if (!hasNews) return;
   hasNews = false;
-  if (!document.hidden) await within(REAL_FRAME_MS, new Promise(native.requestAnimationFrame));
+  if (!isHidden()) await within(REAL_FRAME_MS, new Promise(native.requestAnimationFrame));
 }
 
 export function takeOverAnimations() {
   onListen((_, type) => (isListenedFor ||= ANIMATION_EVENTS.test(type)));
+  wrap(Element.prototype, "attachShadow", (original, host, args) => noteShadowRoot(original.apply(host, args)));
   // The page's own code sees and changes the true playback rate and time.
   const unheld = (original, animation, args) => {
     const wasHeld = freeAnimation(animation);

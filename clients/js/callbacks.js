@@ -14,7 +14,11 @@ const byCallback = new WeakMap();
 let onTrial = [];
 let changed = true;
 
-export const sourceOf = (callback) => Function.prototype.toString.call(callback);
+/** The client's own timers, which lead to nothing of the game's. */
+export const isOurs = new WeakSet();
+
+const { toString: functionToString } = Function.prototype;
+export const sourceOf = (callback) => functionToString.call(callback);
 
 function recordOf(callback) {
   if (!byCallback.has(callback)) {
@@ -27,6 +31,7 @@ function recordOf(callback) {
 
 /** `kind` is frame, timeout, interval or listener. `caller` is the scheduled callback that is running, if any. */
 function noteCallback(callback, kind, caller) {
+  if (isOurs.has(callback)) return;
   const record = recordOf(callback);
   const isSame = callback === record.callback;
   const byItself = Boolean(caller) && recordOf(caller) === record;

@@ -1,20 +1,28 @@
 // Starts the client, and defines the `playbridge` global that playbridge.d.ts describes.
-import { takeOverAnimations } from "./animations.js";
+import { findShadowRoots, takeOverAnimations } from "./animations.js";
+import { watchAssets } from "./assets.js";
+import { pinAudio } from "./audio.js";
 import { watchCallbacks } from "./callbacks.js";
+import { pinClocks } from "./clocks.js";
+import { answerDialogs, captureLogs, firstUncaught } from "./console.js";
 import { takeOverRandom } from "./random.js";
 import { game } from "./game.js";
-import { noteStart, watchRealTime } from "./inexact.js";
+import { inexactThings, noteStart, watchRealTime } from "./inexact.js";
 import { KEYS } from "./keys.js";
 import { offerToLauncher, tellLauncher } from "./launcher.js";
 import { Link } from "./link.js";
 import { trackLoads } from "./loading.js";
-import { answerDialogs, captureLogs, firstError, log } from "./logs.js";
+import { log } from "./logs.js";
 import { native } from "./native.js";
+import { pinObservers } from "./observers.js";
 import { settle } from "./play.js";
 import { answer, hello } from "./queries.js";
+import { watchRefusals } from "./refusals.js";
+import { errorsRelayed } from "./relay.js";
 import { keepWebGlPictures, revealCanvas, watchCanvasText } from "./screen.js";
 import { advance, haltIfIdle, setPaused, takeOverTime, time } from "./time.js";
 import { hidePort } from "./values.js";
+import { postponeDrawing } from "./webgl.js";
 
 // A launched game's calendar starts here, plus a second per seed, since games seed their generators from the date.
 const EPOCH = Date.UTC(2025, 0, 1, 12);
@@ -40,8 +48,9 @@ function pageLoaded() {
 
 /** Brings a launched game to frame 0. A runtime that needs frames in order to load gets them first. */
 async function boot({ awaitGuest, paused }) {
+  findShadowRoots();
   await settle();
-  const thrown = firstError();
+  const thrown = firstUncaught();
   if (thrown !== null) haltIfIdle(thrown);
   while (awaitGuest && !game.guest.state && time.halted === null) {
     await advance();
@@ -49,6 +58,8 @@ async function boot({ awaitGuest, paused }) {
   }
   revealCanvas();
   noteStart();
+  inexactThings();
+  await errorsRelayed(true);
   time.frame = 0;
   setPaused(paused);
 }
@@ -75,15 +86,21 @@ function activate(settings, api) {
   takeOverAnimations();
   takeOverRandom(seed, Boolean(launch));
   captureLogs(!settings.headless);
+  watchRefusals();
+  watchAssets();
   answerDialogs(() => launch || link.playing);
   watchCanvasText();
   globalThis.navigation?.addEventListener("navigate", (event) => onNavigate(event, link.playing));
   if (launch) {
     if (settings.isFolder) hidePort();
+    pinClocks();
+    pinAudio();
+    pinObservers();
+    postponeDrawing(!settings.headless);
     trackLoads();
     watchRealTime();
     watchCallbacks();
-    offerToLauncher(api);
+    offerToLauncher(api, settings);
   } else {
     keepWebGlPictures();
   }

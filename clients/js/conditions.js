@@ -1,5 +1,6 @@
 // Evaluates condition trees.
-import { Problem, demand, entry, isPath } from "./problem.js";
+import { stringify } from "./builtins.js";
+import { Problem, demand, entry, headlineOf, isPath } from "./problem.js";
 import { locate, read } from "./snapshot.js";
 import { ABSENT, View, objectView, see } from "./values.js";
 
@@ -49,6 +50,12 @@ function holds(tree, state, bound) {
   return ![false, null, 0, ""].includes(value);
 }
 
+function placeOf(tree, state, bound) {
+  const [kind, ...path] = Array.isArray(tree) ? tree : [];
+  requireType((kind === "path" || kind === "var") && isPath(path), "a path holds strings and whole numbers");
+  return locate(kind === "path" ? state : objectView(bound), path);
+}
+
 function evaluate(tree, state, bound) {
   requireType(Array.isArray(tree), "a condition must be a list");
   const [kind, ...parts] = tree;
@@ -58,15 +65,14 @@ function evaluate(tree, state, bound) {
       return see(parts[0]);
     case "path":
     case "var":
-      requireType(isPath(parts), "a path holds strings and whole numbers");
-      return locate(kind === "path" ? state : objectView(bound), parts).value;
+      return placeOf(tree, state, bound).value;
     case "exists":
       try {
-        evaluate(parts[0], state, bound);
-        return true;
+        // A field that is declared but was never assigned reads as null, and is not there to be looked into.
+        return !placeOf(parts[0], state, bound).isUnassigned;
       } catch (error) {
-        if (error?.code === "no-path") return false;
-        throw error;
+        if (error instanceof Problem && error.code !== "no-path") throw error;
+        return false;
       }
     case "not":
       return !holds(parts[0], state, bound);
@@ -93,7 +99,7 @@ function quantify([kind, name, container, test], state, bound) {
   let failure;
   for (const item of keys?.map(items.get) ?? items.values()) {
     try {
-      if (holds(test, state, { ...bound, [name]: see(item) }) === deciding) return deciding;
+      if (holds(test, state, { ...bound, [name]: item === undefined ? item : see(item) }) === deciding) return deciding;
     } catch (error) {
       failure ??= error;
     }
@@ -116,7 +122,7 @@ function pathsIn(tree) {
 
 /** What a failure shows: the value of each path that a condition names. */
 export function involved(tree, state) {
-  const paths = new Map(pathsIn(tree).map((path) => [JSON.stringify(path), path]));
+  const paths = new Map(pathsIn(tree).map((path) => [stringify(path), path]));
   return [...paths.values()].map((path) => ({ path, ...read(state, path, 20) })).filter((found) => !found.missing);
 }
 
@@ -124,10 +130,10 @@ export function involved(tree, state) {
 export function isTrue(tree, state, details) {
   try {
     return holds(tree, state, {});
-  } catch (error) {
-    if (error instanceof Problem) {
-      Object.assign(error.details, details, error.code === "bad-type" && { values: involved(tree, state) });
-    }
+  } catch (thrown) {
+    const error =
+      thrown instanceof Problem ? thrown : new Problem("bad-type", `a value cannot be read: ${headlineOf(thrown)}`);
+    Object.assign(error.details, details, error.code === "bad-type" && { values: involved(tree, state) });
     throw error;
   }
 }

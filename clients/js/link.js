@@ -1,4 +1,5 @@
 // The WebSocket to playbridge: dialling, greeting, ticks, and answering queries in order.
+import { stringify } from "./builtins.js";
 import { releaseAll } from "./input.js";
 import { takeLogs } from "./logs.js";
 import { native } from "./native.js";
@@ -12,7 +13,7 @@ const REPLACED = 4001;
 
 /** JSON that a strict reader accepts: half a surrogate pair, which cutting text can leave, becomes U+FFFD. */
 const toJson = (message) =>
-  JSON.stringify(message).replace(/\\\\|\\ud[89a-f]\w\w/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
+  stringify(message).replace(/\\\\|\\ud[89a-f]\w\w/g, (escape) => (escape.length > 2 ? "\ufffd" : escape));
 
 function parsed(text) {
   try {

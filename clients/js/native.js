@@ -7,10 +7,21 @@ export const native = {
   requestAnimationFrame: requestAnimationFrame.bind(globalThis),
   cancelAnimationFrame: cancelAnimationFrame.bind(globalThis),
   now: performance.now.bind(performance),
+  postMessage: MessagePort.prototype.postMessage,
   listen: EventTarget.prototype.addEventListener,
   Date,
   WebSocket,
 };
+
+/** Reads a built-in property as the browser has it, whatever a `var length` or an `<img name="hidden">` puts there. */
+export function nativeGetter(owner, name, self = owner) {
+  const { get } = Object.getOwnPropertyDescriptor(owner, name);
+  return (target = self) => get.call(target);
+}
+
+const windowSides = ["innerWidth", "innerHeight"].map((name) => nativeGetter(window, name));
+export const windowSize = () => windowSides.map((side) => side() || 1);
+export const isHidden = nativeGetter(Document.prototype, "hidden", document);
 
 const awaitingTask = [];
 const tasks = new MessageChannel();
@@ -20,7 +31,7 @@ tasks.port1.onmessage = () => awaitingTask.shift()();
 export function nextTask() {
   return new Promise((resolve) => {
     awaitingTask.push(resolve);
-    tasks.port2.postMessage(0);
+    native.postMessage.call(tasks.port2, 0);
   });
 }
 
@@ -43,6 +54,19 @@ export function wrap(owner, name, around) {
   owner[name] = function (...args) {
     return around(original, this, args);
   };
+}
+
+/** Replaces a built-in property's getter, if this browser has it, with `around(original, self)`. */
+export function wrapGetter(owner, name, around) {
+  const accessors = owner && Object.getOwnPropertyDescriptor(owner, name);
+  if (!accessors) return;
+  wrap(accessors, "get", around);
+  Object.defineProperty(owner, name, accessors);
+}
+
+/** Replaces a global class, if this browser has it, with one whose `new` is `around(original, args, subclass)`. */
+export function wrapClass(name, around) {
+  if (globalThis[name]) globalThis[name] = new Proxy(globalThis[name], { __proto__: null, construct: around });
 }
 
 /** Calls `note(target, type, listener)` whenever the page adds a listener. */

@@ -1,5 +1,7 @@
 // The `play` query: it runs primitives, and checks invariants.
 import { animationEventsSent } from "./animations.js";
+import { collectFailedLoads } from "./assets.js";
+import { stringify } from "./builtins.js";
 import { involved, isTrue } from "./conditions.js";
 import { movePointer } from "./events.js";
 import { commandNames, game, pressKey, runCommand, state } from "./game.js";
@@ -7,11 +9,14 @@ import { changeInput, needsGap, releaseAll } from "./input.js";
 import { keyTyping } from "./keys.js";
 import { refreshScopes } from "./launcher.js";
 import { loadsEnded } from "./loading.js";
-import { expectErrors, firstError, forgetErrors, log } from "./logs.js";
+import { expectErrors, firstError, forgetErrors, isUnexpected, log, shortened } from "./logs.js";
 import { nextTask } from "./native.js";
+import { observersTold } from "./observers.js";
 import { Problem, demand, entry, isCount, isObject, isPath, isText, traceback } from "./problem.js";
+import { errorsRelayed } from "./relay.js";
 import { locate, read, snapshot } from "./snapshot.js";
-import { advance, setPaused, time } from "./time.js";
+import { advance, pauseAfterFrame, setPaused, time } from "./time.js";
+import { settleDrawing } from "./webgl.js";
 
 // How long a command's promise may stay pending.
 const PROMISE_FRAMES = 600;
@@ -20,8 +25,14 @@ const RESULT_ENTRIES = 100_000;
 /** Lets whatever the last frame or input started come to rest. A page that `isLeaving()` has no time to wait. */
 export async function settle(isLeaving = () => false) {
   // The browser reports a rejected promise in a task of its own, queued behind the first of these.
-  const waits = [nextTask, nextTask, ...(time.paused ? [loadsEnded, animationEventsSent] : []), refreshScopes];
+  const waits = [
+    nextTask,
+    nextTask,
+    ...(time.paused ? [loadsEnded, animationEventsSent, observersTold, loadsEnded] : []),
+    refreshScopes,
+  ];
   for (const wait of waits) if (!isLeaving()) await wait();
+  settleDrawing();
 }
 
 /** A function that reads these paths from the present state. */
@@ -35,6 +46,7 @@ export function reader({ paths, limit = 2000, width = 100 }) {
 }
 
 function typeText(text) {
+  if (game.guest.text) return void game.guest.text(text);
   for (const character of text) {
     for (const isDown of [true, false]) pressKey(keyTyping(character), isDown);
   }
@@ -78,17 +90,19 @@ export class Play {
     demand(isObject(watch), "watch must be an object");
     demand(paused === undefined || typeof paused === "boolean", "paused must be true or false");
     const watched = reader(watch);
+    if (paused) await pauseAfterFrame();
     const reply = { start: time.frame, steps: this.finished, before: watched() };
     this.#invariants = invariants;
     time.played = true;
     try {
       if (paused !== undefined) setPaused(paused);
+      if (paused === false) settleDrawing();
       expectErrors(expected);
-      for (const step of steps) {
+      for (const [index, step] of steps.entries()) {
         if (this.#ending) throw this.#ending;
         const result = await this.#take(Array.isArray(step) ? [...step] : [step]);
-        await this.#check();
-        const values = watch.each ? watched() : undefined;
+        await this.#check(index === steps.length - 1);
+        const values = watch.each === true ? watched() : undefined;
         this.finished.push({ frame: time.frame, result, values });
       }
     } catch (error) {
@@ -111,7 +125,7 @@ export class Play {
         const primitive = left.shift();
         const [checks, act] = entry(PRIMITIVES, primitive?.op) ?? [];
         const isKnown = checks && Object.entries(checks).every(([field, check]) => check(primitive[field]));
-        if (!isKnown) throw new Problem("bad-step", `This game cannot run ${JSON.stringify(primitive)}.`);
+        if (!isKnown) throw new Problem("bad-step", `This game cannot run ${stringify(primitive)}.`);
         // An input is not awaited, which would put the game's promises before its frame.
         const given = act(this, primitive);
         const value = given instanceof Promise ? await given : given;
@@ -123,9 +137,11 @@ export class Play {
     return result === undefined || result === null ? undefined : snapshot(result, RESULT_ENTRIES, RESULT_ENTRIES);
   }
 
-  async #check() {
+  async #check(isLast = false) {
     await settle(() => this.#ending?.code === "game-quit");
     this.onProgress();
+    collectFailedLoads();
+    if (this.#ending?.code !== "game-quit") await errorsRelayed(isLast);
     const thrown = firstError();
     forgetErrors();
     demand(thrown === null, thrown, "game-error");
@@ -138,7 +154,8 @@ export class Play {
 
   async frames(count) {
     for (let frame = 0; frame < count; frame++) {
-      demand(time.halted === null, `An earlier error stopped the game's loop: ${time.halted}`, "game-error");
+      if (time.halted !== null && isUnexpected(time.halted))
+        throw new Problem("game-error", `An earlier error stopped the game's loop: ${shortened(time.halted)}`);
       await advance();
       await this.#check();
     }

@@ -41,6 +41,8 @@ export interface Guest {
   input?(name: string, isDown: boolean): void;
   /** Told of each key after its DOM event, by its DOM code. */
   key?(code: string, isDown: boolean): void;
+  /** Takes typed text, in place of key events. */
+  text?(text: string): void;
   commands?(): string[];
   call?(name: string, args: Record<string, any>): unknown;
   screen?(): string | undefined;

@@ -22,6 +22,9 @@ export const isPath = (value) =>
 export const entry = (table, name) =>
   typeof name === "string" && Object.hasOwn(table, name) ? table[name] : undefined;
 
+/** Whatever was thrown, as one line. */
+export const headlineOf = (thrown) => traceback(thrown).split("\n")[0];
+
 /** Whatever was thrown, as text with its traceback. */
 export function traceback(thrown) {
   try {

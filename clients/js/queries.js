@@ -3,10 +3,11 @@ import { seedRandom } from "./random.js";
 import { commandNames, game, inputNames } from "./game.js";
 import { inexactThings } from "./inexact.js";
 import { refreshScopes } from "./launcher.js";
+import { windowSize } from "./native.js";
 import { reader } from "./play.js";
 import { demand, entry, isCount, isObject } from "./problem.js";
 import { canvasPicture, screenText } from "./screen.js";
-import { FRAME_MS, time } from "./time.js";
+import { FRAME_MS, isPaused, time } from "./time.js";
 
 const CAPABILITIES = "state play keys pointer text set pause fixed_dt seed screen screenshot logs errors".split(" ");
 
@@ -19,8 +20,9 @@ export function hello(settings) {
     capabilities: [...CAPABILITIES, ...capabilities].filter((name) => !lacks.includes(name)),
     inputs: inputNames(),
     commands: commandNames(),
-    size: [innerWidth || 1, innerHeight || 1],
+    size: windowSize(),
     dt: FRAME_MS / 1000,
+    paused: isPaused(),
     inexact: inexactThings(),
     launch: settings.launch,
   };

@@ -1,5 +1,5 @@
 // What the page shows: the text on its canvases and in its document, and a picture of its canvases.
-import { afterSet, wrap } from "./native.js";
+import { afterSet, windowSize, wrap } from "./native.js";
 import { Problem, demand } from "./problem.js";
 import { time } from "./time.js";
 
@@ -115,12 +115,13 @@ export function keepWebGlPictures() {
 export function canvasPicture() {
   const canvases = visibleCanvases();
   demand(canvases.length, "This page shows no canvas. Launch the game for a picture of the whole page.", "no-picture");
-  const picture = Object.assign(document.createElement("canvas"), { width: innerWidth, height: innerHeight });
+  const [across, down] = windowSize();
+  const picture = Object.assign(document.createElement("canvas"), { width: across, height: down });
   const context = picture.getContext("2d");
   const fill = (colour, ...box) => Object.assign(context, { fillStyle: colour }).fillRect(...box);
   const background = (element) => getComputedStyle(element).backgroundColor;
   for (const colour of ["white", background(document.documentElement), background(document.body)]) {
-    fill(colour, 0, 0, innerWidth, innerHeight);
+    fill(colour, 0, 0, across, down);
   }
   for (const canvas of canvases) {
     const { x, y, width, height } = canvas.getBoundingClientRect();

@@ -1,12 +1,12 @@
 // Paths into the state, and bounded copies of what they name.
-import { Problem } from "./problem.js";
+import { Problem, headlineOf } from "./problem.js";
 import { ABSENT, View, see } from "./values.js";
 
 const MAX_TEXT = 10_000;
 const MAX_NAMES = 200;
 const MAX_LEVELS = 100;
 
-/** The value at a path, with the container and key that hold it. Throws `no-path`. */
+/** The value at a path, with the container and key that hold it. Throws `no-path`, or what the game's proxy throws. */
 export function locate(root, path) {
   let place = { value: see(root) };
   path.forEach((segment, depth) => {
@@ -17,10 +17,13 @@ export function locate(root, path) {
     if (holder.isList && key >= holder.length) throw missing({ length: holder.length });
     const item = holder.get(key);
     if (item === ABSENT) throw missing({ names: holder.keys().slice(0, MAX_NAMES).sort() });
-    place = { holder, key, value: see(item) };
+    place = { holder, key, value: see(item), isUnassigned: item === undefined };
   });
   return place;
 }
+
+/** What shows in place of a value whose reading threw. */
+const unreadable = (error) => `<unreadable: ${headlineOf(error)}>`;
 
 export function snapshot(start, limit = 2000, width = 100, at = []) {
   const queue = [];
@@ -33,22 +36,29 @@ export function snapshot(start, limit = 2000, width = 100, at = []) {
     if (!(value instanceof View)) return value;
     const identity = value.source ?? value;
     if (firstPlaces.has(identity)) return { $same: firstPlaces.get(identity) };
+    const [keys, target] = value.isList ? [null, []] : [value.keys(), Object.create(null)];
     firstPlaces.set(identity, path);
-    const target = value.isList ? [] : Object.create(null);
-    queue.push([value, target, path]);
+    queue.push([value, keys, target, path]);
     return target;
   }
 
-  const result = copy(start, at);
-  for (const [view, target, path] of queue) {
-    const keys = view.isList ? null : view.keys();
+  function copyFrom(view, key, path) {
+    try {
+      return copy(view.get(key), path);
+    } catch (error) {
+      return unreadable(error);
+    }
+  }
+
+  const result = copyFrom({ get: () => start }, null, at);
+  for (const [view, keys, target, path] of queue) {
     const size = (keys ?? view).length;
     const shown = path.length < MAX_LEVELS ? Math.min(size, width, limit) : 0;
     limit -= shown;
     if (shown) keys?.sort();
     for (let index = 0; index < shown; index++) {
       const key = keys ? keys[index] : index;
-      target[key] = copy(view.get(key), [...path, key]);
+      target[key] = copyFrom(view, key, [...path, key]);
     }
     if (shown < size && keys) target.$more = size - shown;
     else if (shown < size) target.push({ $rest: size - shown });
@@ -61,7 +71,8 @@ export function read(root, path, limit, width) {
   try {
     return { value: snapshot(locate(root, path).value, limit, width, path) };
   } catch (error) {
-    if (error instanceof Problem && error.code === "no-path") return { missing: error.details.missing };
+    if (!(error instanceof Problem)) return { value: unreadable(error) };
+    if (error.code === "no-path") return { missing: error.details.missing };
     throw error;
   }
 }

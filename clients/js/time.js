@@ -1,7 +1,7 @@
 // Game time: the clocks, timers and animation frames that the page sees.
 // While the game runs they follow real time. While it is paused they move only in `stepFrame`.
 import { animationEventsSent, freeAnimations, holdAnimations, stepAnimations } from "./animations.js";
-import { native, nextTask, within } from "./native.js";
+import { isHidden, native, nextTask, within } from "./native.js";
 import { traceback } from "./problem.js";
 
 export const FRAME_MS = 1000 / 60;
@@ -172,7 +172,7 @@ export async function pauseAfterFrame() {
 
 /** One frame: the next real one of a running game, or a step if it is paused or the browser gives it no frames. */
 export async function advance() {
-  const isDrawn = !time.paused && !document.hidden;
+  const isDrawn = !time.paused && !isHidden();
   if (isDrawn && (await within(250, new Promise((resolve) => (afterRealFrame = resolve))))) return;
   afterRealFrame = null;
   await whileFrozen(stepFrame);

@@ -34,7 +34,8 @@ async def test_a_round_of_the_example_with_no_config(tmp_path):
 async def test_thinking_and_looking_change_nothing_and_twenty_fresh_runs_agree(tmp_path):
     async with launched(copy(EXAMPLES / "canvas", tmp_path)) as agent:
         await trio.sleep(0.3)  # the browser's clock is real
-        assert (await agent.json("game_look", select=["lastTime"])) == {"frame": 0, "state": {"lastTime": 0}}
+        reply = await agent.json("game_look", select=["lastTime"])
+        assert (reply["frame"], reply["state"]) == (0, {"lastTime": 0})
         for step in ROUND:
             await agent.call("game_play", steps=[step], screen=True, screenshot=True)
         end = [{"set": "lives", "value": 0}, {"wait": 1}]
@@ -164,7 +165,6 @@ async def test_the_browser_ends_with_the_server(tmp_path, end):
             await trio.sleep(0.05)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the browser is driven through a port there")
 async def test_a_launched_browser_listens_on_no_port(tmp_path):
     need_browser()
     (tmp_path / "index.html").write_text("<canvas></canvas>")

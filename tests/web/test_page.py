@@ -173,7 +173,8 @@ async def test_frame_0_can_wait_for_a_runtime_that_needs_frames_to_load(tmp_path
     monkeypatch.setattr(ENGINE, "run", lambda launch: run_page(launch, tmp_path, engine="guest", awaitGuest=True))
     script = "setTimeout(() => playbridge.guest({ state: () => ({ now: Math.round(performance.now()) }) }), 500)"
     async with launched(page(tmp_path, script)) as agent:
-        assert await agent.json("game_look", select=["now"]) == {"frame": 0, "state": {"now": 500}}
+        reply = await agent.json("game_look", select=["now"])
+        assert (reply["frame"], reply["state"]) == (0, {"now": 500})
 
 
 async def test_animations_and_their_events_follow_game_time(tmp_path):
@@ -221,11 +222,11 @@ async def test_a_game_that_uses_real_time_is_not_called_exact(tmp_path):
     script = """
       const uses = {
         a: () => new Worker("empty.js"),
-        b: () => new AudioContext().currentTime,
+        b: () => { const sound = new Audio(); sound.play(); sound.currentTime },
         c: () => new WebSocket(`ws://${location.host}/`),
         d: () => document.body.append(document.createElement("iframe")),
         e: () => import("./empty.js"),
-        v: () => { new WebSocket(`ws://${location.host}/`, "vite-hmr"); new Audio().currentTime = 0 },
+        v: () => { new WebSocket(`ws://${location.host}/`, "vite-hmr"); new Audio().currentTime },
       };
       onkeydown = ({ key }) => uses[key]();
     """
@@ -265,3 +266,21 @@ async def test_a_page_of_buttons_shows_its_state_without_libraries_or_the_port(t
         steps = [{"set": f'cache["{address}"]', "value": 5}, {"click": [9, 9]}]
         addresses = {"address": address, "cache": {address: 5}, "loaded": {address: address}}
         assert await play(agent, *steps, select=[""]) == [addresses | {"moves": 5, "runner": {"speed": 6}}]
+
+
+async def test_input_reaches_nothing_that_a_player_could_not(tmp_path):
+    body = """<style>body > :not(style, script) { display: block; height: 50px; width: 99px; margin: 0 }</style>
+      <button disabled><b>off</b></button><button inert>inert</button>
+      <button onclick="this.style.display = `none`">once</button>
+      <form onsubmit="seen.push('submit'); return false"><input><button disabled>go</button></form>"""
+    script = """
+      var seen = [];
+      for (const button of document.querySelectorAll("button"))
+        for (const type of ["mousedown", "mouseup", "click", "keydown"])
+          button.addEventListener(type, () => seen.push(`${type} ${button.textContent}`));
+    """
+    async with launched(page(tmp_path, script, body)) as agent:
+        steps = [*({"click": [50, y]} for y in (25, 75, 125)), {"press": "return"}, {"press": "space"}]
+        steps += [{"click": [50, 110]}, {"press": "return"}]
+        assert await play(agent, *steps, select=["seen"]) == [["mousedown once", "mouseup once", "click once"]]
+        assert "outside the window" in str(await agent.error("game_play", steps=[{"click": [5000, 9]}]))

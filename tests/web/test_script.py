@@ -20,7 +20,7 @@ const { through } = analyze(tree, { ecmaVersion: 2026 }).globalScope;
 console.log(JSON.stringify(through.map(({ identifier }) => identifier.name)));
 """
 # No script can declare `undefined` again.
-SAFE = {"globalThis", "undefined", "playbridge", "innerWidth", "innerHeight", "localStorage", "sessionStorage"}
+SAFE = {"globalThis", "undefined", "playbridge"}
 
 
 @pytest.mark.parametrize("engine", ["web", "emptysock"])
