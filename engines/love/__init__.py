@@ -6,7 +6,11 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
+lazy import zipfile
+lazy import zlib
 
 import trio
 
@@ -67,14 +71,45 @@ def _assemble(client: Path) -> None:
             shutil.copyfile(source, target)
 
 
+def _games_in(root: Path) -> list[Path]:
+    """What LÖVE could start: the folder itself, or else the archives in it."""
+    if (root / "main.lua").is_file():
+        return [root]
+    return sorted(path for path in root.glob("*.love", case_sensitive=False) if path.is_file())
+
+
+def _is_own(name: str) -> bool:
+    return not name.startswith(".") and name.lower() not in _LIBRARY_FOLDERS
+
+
+def _sources(game: Path) -> Iterator[bytes]:
+    """The game's own Lua files. Those of its libraries are left out."""
+    if zipfile.is_zipfile(game):
+        with zipfile.ZipFile(game) as archive:
+            for entry in archive.infolist():
+                *folders, name = entry.filename.split("/")
+                if name.endswith(".lua") and all(map(_is_own, folders)) and entry.file_size <= _MAX_SOURCE:
+                    yield archive.read(entry)
+    for folder, folders, files in os.walk(game):
+        folders[:] = sorted(filter(_is_own, folders))
+        for path in (Path(folder, name) for name in sorted(files) if name.endswith(".lua")):
+            if path.is_file() and path.stat().st_size <= _MAX_SOURCE:
+                yield path.read_bytes()
+
+
 class Love(Engine):
     def detect(self, root: Path) -> bool:
-        return (root / "main.lua").is_file()
+        return bool(_games_in(root))
 
     def check(self, game: GameConfig) -> list[Failure]:
         problems: list[Failure] = []
-        if not self.detect(game.root):
-            problems.append(Failure("not-found", f"{game.root} has no main.lua.", "Correct `root` in the config."))
+        found = _games_in(game.root)
+        if not found:
+            message = f"{game.root} has no main.lua and no .love file."
+            problems.append(Failure("not-found", message, "Correct `root` in the config."))
+        elif len(found) > 1:
+            message = f"{game.root} holds several games: {', '.join(path.name for path in found)}."
+            problems.append(Failure("bad-config", message, "Put the one to play in a folder of its own."))
         try:
             find_love(game)
         except Failure as failure:
@@ -91,21 +126,22 @@ class Love(Engine):
         # SDL would turn SIGTERM into a quit event, which a game may ignore.
         env = {_SAVES_VARIABLE: str(saves), "PLAYBRIDGE_INPUTS": " ".join(inputs), "SDL_NO_SIGNAL_HANDLERS": "1"}
         env["PLAYBRIDGE_ALLOW_COMMANDS"] = str(int(launch.game.allow_commands))
+        # In the form that Windows reads too.
+        env["TZ"] = "UTC0"
         if launch.headless:
             env |= {"PLAYBRIDGE_HEADLESS": "1", "ALSOFT_DRIVERS": "null"}
             if sys.platform == "linux":
                 env["SDL_VIDEODRIVER"] = "offscreen"
-        await launch.run_game([find_love(launch.game), client, launch.game.root.absolute(), saves], env)
+        await launch.run_game([find_love(launch.game), client, _games_in(launch.game.root.absolute())[0], saves], env)
 
     def guess_inputs(self, game: GameConfig) -> list[str]:
         """Key names quoted on lines that speak of keys, the most mentioned first. Libraries list them all."""
         mentions: Counter[str] = Counter()
-        for folder, folders, files in os.walk(game.root):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name.lower() not in _LIBRARY_FOLDERS)
-            for path in (Path(folder, name) for name in sorted(files) if name.endswith(".lua")):
-                if path.is_file() and path.stat().st_size <= _MAX_SOURCE:
-                    for line in _lines_about_keys(path.read_text(encoding="utf-8", errors="replace")):
-                        mentions.update(name for _, name in _QUOTED.findall(line) if name in KEYS)
+        # LÖVE says what is wrong with a damaged archive.
+        with suppress(zipfile.BadZipFile, zlib.error):
+            for source in chain.from_iterable(map(_sources, _games_in(game.root))):
+                for line in _lines_about_keys(source.decode(errors="replace")):
+                    mentions.update(name for _, name in _QUOTED.findall(line) if name in KEYS)
         return [name for name, _ in mentions.most_common()]
 
 

@@ -94,3 +94,55 @@ async def test_skipped_drawing_throws_exactly_when_real_drawing_does(tmp_path):
         skipped, real = (set(frame.split()) for frame in wire.value("frames"))
         assert skipped == real
         assert len(real) > 200
+
+
+async def test_addresses_garbage_equal_keys_and_the_time_zone_are_pinned(tmp_path, monkeypatch):
+    main = """
+        seen, units, set = { os.date("%H %Z"), os.getenv("LANG"), tostring({}), ("%p %s"):format({}, print) }, {}, {}
+        for id = 1, 30 do units[id] = { hp = 1 } set[units[id]] = true end
+        local turn = 0
+        for unit in pairs(set) do turn = turn + 1 unit.hp = turn end
+        local cache = setmetatable({}, { __mode = "v" })
+        frames, finalized, kept = 0, 0, 0
+        function love.update()
+          frames = frames + 1
+          cache["k" .. frames] = { ("x"):rep(5000) .. frames }
+          getmetatable(newproxy(true)).__gc = function() finalized = finalized + 1 end
+          for _ in pairs(cache) do kept = kept + 1 end
+        end"""
+    states = []
+    for zone, language, looks in (("UTC", "C", 1), ("Asia/Tokyo", "ja_JP.UTF-8", 70)):
+        monkeypatch.setenv("TZ", zone)
+        monkeypatch.setenv("LANG", language)
+        async with running(write_game(tmp_path, main)) as port:
+            wire = await greeted(port)
+            for _ in range(looks):
+                wire.value()
+                wire.play({"op": "wait", "frames": 700 // looks})
+            states.append(wire.value())
+            assert "inexact" not in wire.hello
+    assert states[0] == states[1]
+    assert states[0]["finalized"] > 0
+
+
+async def test_draining_a_set_takes_linear_work_and_misses_no_key(tmp_path):
+    main = """
+        local function drain(first)
+          local set, taken, work = {}, 0, 0
+          for i = 1, 20000 do set["k" .. i] = true end
+          jit.off() debug.sethook(function() work = work + 1 end, "", 10000)
+          while first(set) do
+            taken = taken + 1
+            set[first(set)] = nil
+            if taken % 2 == 0 and taken <= 2000 then set["a" .. taken] = true end
+            if taken == 5000 then
+              walked = 0
+              for key in next, set do walked = walked + (next(set) and 1) end
+            end
+          end
+          debug.sethook()
+          return { taken, walked, work < 5000 }
+        end
+        seen = { drain(next), drain(function(set) for key in pairs(set) do return key end end) }"""
+    async with running(write_game(tmp_path, main)) as port:
+        assert (await greeted(port)).value("seen") == [[21000, 16000, True]] * 2

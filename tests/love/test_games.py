@@ -2,6 +2,7 @@
 
 import base64
 import io
+import zipfile
 
 import pytest
 import trio
@@ -249,3 +250,71 @@ async def test_a_game_that_uses_real_time_is_not_called_exact(tmp_path):
         (tmp_path / "late.playtest.json").write_text('{"version": 1, "steps": [{"wait": 5}, {"press": "a"}]}')
         assert (await agent.json("game_replay", path="late.playtest.json"))["exact"] is False
         assert "not exact" in await agent.text("game_explore", actions=["c"], seconds=1)
+
+
+async def test_a_path_keeps_naming_the_same_thing(tmp_path):
+    main = """
+      units, slots, rebuilt, score, lives = { "hero", "orc", "boss" }, { [2] = "key" }, { "a", "b" }, "global", 3
+      local score, lives = "local", 9
+      function love.keypressed()
+        units[1], slots[1], rebuilt, shown = nil, "map", { [2] = "b" }, score
+        later = love.filesystem.load("other.lua")
+      end
+      love.keyreleased = coroutine.wrap(function()
+        love.draw = function() return lives end
+        while true do coroutine.yield() end
+      end)
+    """
+    paths = ["units[2]", "slots[2]", "rebuilt[1]", "score", "globals.score"]
+    async with playing(tmp_path, main, other="") as agent:
+        before = (await agent.json("game_look", select=paths))["state"]
+        assert list(before.values()) == ["boss", "key", "b", "local", "global"]
+        assert await read(agent, "lives") == 3
+        assert (await agent.json("game_play", steps=[{"press": "a"}] * 2, select=paths))["state"] == before
+        assert (await read(agent, "units"), await read(agent, "len(units)")) == ({"1": "orc", "2": "boss"}, 2)
+        assert (await read(agent, "lives"), await read(agent, "locals.main.lives")) == (3, 9)
+
+
+async def test_the_client_needs_nothing_that_a_game_may_replace(tmp_path):
+    main = """
+      local ffi = require("ffi")
+      local Vector = ffi.metatype("struct { double x; }", { __eq = function(a, b) return a.x == b.x end })
+      odd = { Vector(1), setmetatable({}, { __tostring = error, __metatable = 1, __eq = error }), [Vector(2)] = 1 }
+      list, vector, count = { Vector(1) }, Vector(3), 0
+      local draw, say, open, rawset = love.graphics.print, print, io.open, rawset
+      function love.keypressed() count = count + 1 say("pressed") open("note", "w"):close() end
+      function love.draw() draw("count " .. count) end
+      getmetatable("").__index, package.path = nil, ""
+      for _, library in ipairs({ string, table, math, os, io, debug, coroutine }) do
+        for name in pairs(library) do library[name] = nil end
+      end
+      setmetatable(_G, { __index = error, __newindex = error })
+      for _, name in ipairs({ "pairs", "next", "type", "select", "unpack", "pcall", "require", "tostring" }) do
+        rawset(_G, name, 1)
+      end"""
+    async with playing(tmp_path, main) as agent:
+        played = await agent.json("game_play", steps=[{"press": "a"}, {"expect": "len(list) == 1"}], screen=True)
+        assert (played["changed"], played["screen"]) == ({"count": [0, 1]}, "count 1")
+        assert (await read(agent, "odd"), await read(agent, "type")) == ({"1": "<cdata>", "2": [], "$more": 1}, 1)
+
+
+async def test_headless_has_cursors_and_a_least_window_size(tmp_path):
+    main = """
+      love.mouse.setCursor(love.mouse.newCursor(love.image.newImageData(2, 2)))
+      love.mouse.setCursor(love.mouse.getSystemCursor("hand"))
+      love.window.setMode(100, 100, { minwidth = 300, minheight = 200 })
+      love.graphics.setBackgroundColor(0, 0, 1)
+      seen = { love.mouse.getCursor():getType(), love.graphics.getDimensions() }"""
+    async with playing(tmp_path, main) as agent:
+        picture = picture_in(await agent.call("game_play", steps=[{"wait": 1}], screenshot=True))
+        assert (await read(agent, "seen"), picture.getcolors()) == (["hand", 300, 200], [(60000, (0, 0, 255))])
+
+
+async def test_a_folder_with_one_archive_is_a_game(tmp_path):
+    with zipfile.ZipFile(tmp_path / "Hop.love", "w") as archive:
+        archive.writestr("main.lua", 'hops = 0 function love.keypressed(key) hops = key == "up" and 1 end')
+    async with connect(configure(tmp_path, tmp_path)) as agent:
+        assert (await agent.json("game_launch"))["inputs"] == ["up"]
+        assert (await agent.json("game_play", steps=[{"press": "up"}]))["changed"] == {"hops": [0, 1]}
+        (tmp_path / "old.love").touch()
+        assert "Hop.love, old.love" in (await agent.error("game_launch"))["message"]

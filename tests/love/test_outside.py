@@ -183,4 +183,5 @@ async def test_only_reads_reach_a_server_that_the_config_does_not_name(tmp_path,
         else:
             assert server.heard == ["GET"]
             assert wire.hello["held_back"] == [f"POST {url}", f"send udp://127.0.0.1:{udp_port}"]
-            pytest.raises(BlockingIOError, udp.recv, 99)
+            with pytest.raises(BlockingIOError):
+                udp.recv(99)

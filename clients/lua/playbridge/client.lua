@@ -52,6 +52,7 @@ local game = require("playbridge.game")
 local Input = require("playbridge.input")
 local json = require("playbridge.json")
 local Logs = require("playbridge.logs")
+local numbering = require("playbridge.numbering")
 local Play = require("playbridge.play")
 local queries = require("playbridge.queries")
 local State = require("playbridge.state")
@@ -133,6 +134,7 @@ function Client:reset()
   self.frame, self.paused, self.halted, self.input = 0, true, nil, Input.new(self.adapter)
   game.exposed, game.commands = {}, {}
   self.logs:take_error()
+  numbering.reset()
 end
 
 function Client:begin(peer, query, done)

@@ -154,7 +154,7 @@ local current
 local function proceed_current() return proceed(current) end
 
 local function trace(problem)
-  return debug.traceback(tostring(problem), 2)
+  return debug.traceback(text.of(problem), 2)
 end
 
 -- Goes on with the current step. True if it needs a frame, after which the client adds one to `frames`.

@@ -3,6 +3,7 @@
 setfenv(1, require("playbridge.builtins"))
 local condition = require("playbridge.condition")
 local json = require("playbridge.json")
+local numbering = require("playbridge.numbering")
 
 local queries = {}
 
@@ -59,6 +60,7 @@ function queries.play(client, query, answer, peer)
   require_that(query.expected_errors == nil or all(query.expected_errors, is_text), "expected_errors must be texts")
   if query.watch ~= nil then check_selection(query.watch) end
   if query.paused then require_capability(client, "pause") end
+  if query.playtest_version == 1 then numbering.is_version_1 = true end
   client:begin(peer, query, answer)
 end
 

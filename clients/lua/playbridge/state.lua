@@ -1,10 +1,12 @@
 -- Lua values seen as the protocol's tree: paths, snapshots and `set`.
 --
 -- A table whose keys are 1 to n is a list, and so is an empty one. Any other table is an object, whose number and
--- boolean keys go by their text. Tables are read raw, so looking runs none of the game's metamethods.
+-- boolean keys go by their text, or as playbridge.numbering says. Tables are read raw, so looking runs
+-- none of the game's metamethods.
 setfenv(1, require("playbridge.builtins"))
 local game = require("playbridge.game")
 local json = require("playbridge.json")
+local numbering = require("playbridge.numbering")
 local text = require("playbridge.text")
 
 local State = {}
@@ -45,20 +47,20 @@ local function root_view(found)
     names = function()
       local names = table_view(game.exposed).names()
       for _, name in ipairs(found.names()) do
-        if game.exposed[name] == nil then names[#names + 1] = name end
+        if type(game.exposed[name]) == "nil" then names[#names + 1] = name end
       end
       return names
     end,
     get = function(name)
       local value = game.exposed[name]
-      if value == nil then return found.get(name) end
+      if type(value) == "nil" then return found.get(name) end
       if type(value) ~= "function" then return value end
       local ok, result = pcall(value)
-      if not ok then return "<error: " .. tostring(result) .. ">" end
-      return result == nil and json.null or result
+      if not ok then return "<error: " .. text.of(result) .. ">" end
+      return type(result) == "nil" and json.null or result
     end,
     set = function(name, value)
-      if game.exposed[name] ~= nil or not found.set then error("it is exposed for reading only", 0) end
+      if type(game.exposed[name]) ~= "nil" or not found.set then error("it is exposed for reading only", 0) end
       found.set(name, value)
     end,
   })
@@ -69,14 +71,13 @@ function State.new(adapter)
     name_key = adapter.name_key, key_named = adapter.key_named }, State)
 end
 
--- The length of a list, or nil for an object.
-function State.list_length(container)
-  if is_view(container) then return nil end
-  if rawget(container, 1) == nil then return next(container) == nil and 0 or nil end
+-- n, if a table's keys are 1 to n.
+local function sequence_length(container)
+  if type(rawget(container, 1)) == "nil" then return type(next(container)) == "nil" and 0 or nil end
   local length = #container
   -- A condition asks every frame, so a long list is not walked: `next` visits a table's other keys after its items.
-  if length > LONG_LIST and next(container) == 1 and rawget(container, length - 1) ~= nil
-    and next(container, length - 1) == length and next(container, length) == nil then
+  if length > LONG_LIST and rawequal(next(container), 1) and type(rawget(container, length - 1)) ~= "nil"
+    and rawequal(next(container, length - 1), length) and type(next(container, length)) == "nil" then
     return length
   end
   local count = 0
@@ -85,6 +86,13 @@ function State.list_length(container)
     count = count + 1
   end
   return count == length and length or nil
+end
+
+-- The length of a list, or nil for an object.
+function State.list_length(container)
+  local length = not is_view(container) and sequence_length(container) or nil
+  if length and length > 0 and numbering.shift(container, 1) == 0 then return nil end
+  return length
 end
 
 -- A Lua value as a scalar, a container or `json.null`.
@@ -118,8 +126,9 @@ local function key_of(object, name)
   if type(rawget(object, name)) ~= "nil" then return name end
   if name == "true" or name == "false" then return name == "true" end
   local number = tonumber(name)
-  if number and name_of(number) == name then return number end
-  return name
+  if not number or name_of(number) ~= name then return name end
+  if number % 1 ~= 0 then return number end
+  return number + numbering.shift(object, type(rawget(object, number)) ~= "nil" and 0 or nil)
 end
 
 -- Calls `visit(key, raw)` for an object's entries, in no order, until it returns true.
@@ -141,6 +150,7 @@ function State:entries(object, most)
   local names, values, count = {}, {}, 0
   self:each(object, function(key, raw)
     count = count + 1
+    if type(key) == "number" and key % 1 == 0 then key = key - numbering.shift(object, 0) end
     local name = name_of(type(key) == "userdata" and self.name_key and self.name_key(key) or key)
     if name and (name == key or type(rawget(object, name)) == "nil") then
       names[#names + 1], values[name] = name, raw
@@ -181,14 +191,18 @@ function State:missing(container, depth)
   return { depth = depth, names = json.list({ unpack(names, 1, math.min(#names, MAX_NAMES)) }) }
 end
 
--- Follows `path[first..last]` down from `value`. Gives the value there; or nil, where it stopped and at what index.
+-- Follows `path[first..last]` down from `value`. Gives the value there, its holder and its key; or nil, where it
+-- stopped and at what index.
 function State:follow(value, path, first, last)
+  local holder, key
   for index = first, last do
-    local child = self:child(value, path[index])
+    local child, child_key = self:child(value, path[index])
+    if holder then numbering.note(holder, key, value) end
     if child == nil then return nil, value, index end
-    value = child
+    holder, key, value = value, child_key, child
+    if type(value) == "table" then numbering.inherit(holder, key, value) end
   end
-  return value
+  return value, holder, key
 end
 
 local function path_of(place, base)
@@ -222,6 +236,8 @@ function State:snapshot(root, limit, width, base)
   for _, place in ipairs(queue) do
     local source, target = place.source, place.target
     local room = place.level < MAX_LEVELS and math.min(limit, width) or 0
+    local holder, key = place.parent and place.parent.source, place.segment
+    numbering.inherit(holder, key, source)
     local length = State.list_length(source)
     local shown
     if length then
@@ -235,6 +251,7 @@ function State:snapshot(root, limit, width, base)
       for index = 1, shown do target[names[index]] = copy(values[names[index]], place, names[index]) end
       if count > shown then target["$more"] = count - shown end
     end
+    numbering.note(holder, key, source)
     limit = limit - shown
   end
   return result
@@ -244,7 +261,9 @@ end
 function State:read(path, limit, width)
   local value, container, index = self:follow(self.root, path, 1, #path)
   if value == nil then return { missing = self:missing(container, index - 1) } end
-  return { value = self:snapshot(value, limit, width, path) }
+  local reading = { value = self:snapshot(value, limit, width, path) }
+  if container then numbering.note(container, index, value) end
+  return reading
 end
 
 -- Readings for a checked `{paths, limit, width}`.

@@ -26,6 +26,12 @@ function text.clean(bytes)
   return (string.gsub(bytes, "[\128-\255][\128-\191]*", repair))
 end
 
+-- Any value as text, whatever its `__tostring` does.
+function text.of(value)
+  local ok, result = pcall(tostring, value)
+  return ok and type(result) == "string" and result or "<" .. type(value) .. ">"
+end
+
 function text.characters(bytes)
   return string.gmatch(text.clean(bytes), CHARACTER)
 end

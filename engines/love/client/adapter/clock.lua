@@ -1,4 +1,5 @@
 -- Game time. Every clock that a game can read moves by one `DT` a frame, and stands still between frames.
+local blame = require("adapter.blame")
 local engine = require("adapter.engine")
 local socket = require("socket")
 
@@ -34,7 +35,7 @@ local function date() return time.epoch + elapsed() end
 local function step() return DT end
 
 local function sleep(seconds)
-  time.waited = time.waited + math.max(seconds, 0)
+  time.waited = time.waited + math.max(blame.number("sleep", seconds), 0)
 end
 
 engine.patch("timer", function(timer)
@@ -44,7 +45,10 @@ end)
 
 function clock.install()
   _G.os.clock, socket.gettime, socket.sleep = uptime, date, sleep
-  function _G.os.time(parts) return parts and os.time(parts) or math.floor(date()) end
+  function _G.os.time(parts)
+    if parts then return os.time(parts) end
+    return math.floor(date())
+  end
   function _G.os.date(format, moment) return os.date(format or "%c", moment or math.floor(date())) end
 end
 

@@ -1,19 +1,26 @@
 -- Joins the game to the client: boots it, drives its frames, and ends the process. Returns LÖVE's main function.
 local random = require("adapter.random")
+local addresses = require("adapter.addresses")
+local caught = require("playbridge.caught")
 local Checkpoint = require("adapter.checkpoint")
 local Client = require("playbridge.client")
 local clock = require("adapter.clock")
+local collector = require("adapter.collector")
 local devices = require("adapter.devices")
 local engine = require("adapter.engine")
+local first_frame = require("adapter.first_frame")
 local game = require("playbridge.game")
 local guard = require("playbridge.guard")
 local inexact = require("adapter.inexact")
 local Link = require("playbridge.link")
 local loop = require("adapter.loop")
+local machine = require("adapter.machine")
 local order = require("adapter.order")
+local output = require("adapter.output")
 local outside = require("adapter.outside")
 local picture = require("adapter.picture")
 local sound = require("adapter.sound")
+local text = require("playbridge.text")
 local threads = require("adapter.threads")
 local window = require("adapter.window")
 local world = require("adapter.world")
@@ -41,19 +48,21 @@ local has_loaded, is_redrawing, files_scanned, exit_status = false, false, nil, 
 local pumped, shown, due = 0, 0, 0
 
 -- Until the game has loaded no tick can go out, and it may never get that far.
-local function log(level, text)
-  if not has_loaded then
-    io.stdout:write(text, "\n")
-  elseif not is_redrawing then
-    client:log(level, text)
-  end
+local function log(level, line)
+  if is_redrawing or first_frame.defers(level, line) then return end
+  if has_loaded or level == "error" then client:log(level, line) end
+  if not has_loaded then output.write_line(io.stdout, line) end
 end
 
 local function boot(keep_saves)
   loop.discard()
-  world.scan({})
+  world.reset()
   game.exposed, game.commands, files_scanned = {}, {}, nil
+  collector.reset()
   engine.clean(keep_saves)
+  addresses.reset()
+  caught.reset()
+  machine.reset()
   devices.reset()
   order.reset()
   inexact.reset()
@@ -84,9 +93,26 @@ local function settle()
   client:close()
 end
 
+local function run_frame()
+  clock.next_frame()
+  order.next_frame()
+  collector.next_frame()
+  loop.run_frame()
+end
+
+local function game_roots()
+  return { _G, clock.time, devices.now, game, loop.iterate }
+end
+
 for _, name in ipairs({ "key", "button", "move", "text" }) do
-  adapter[name] = function(...)
-    devices[name](...)
+  adapter[name] = function(a, b)
+    if client.frame > 0 or loop.ending() then
+      devices[name](a, b)
+    else
+      local lines, has_run = first_frame.try(function() devices[name](a, b) end, run_frame, game_roots())
+      if has_run then client.frame = 1 end
+      for _, line in ipairs(lines) do log(line[1], line[2]) end
+    end
     settle()
   end
 end
@@ -109,14 +135,14 @@ function adapter.quit()
 end
 
 local function harmlessly(draw)
-  local before = Checkpoint.new():add({ _G, clock.time, devices.now, game, loop.iterate })
-  local resumes = { random.suspend(), order.suspend(), loop.suspend(), sound.suspend() }
+  local before = Checkpoint.new():add(game_roots())
+  local resumes = { random.suspend(), order.suspend(), loop.suspend(), sound.suspend(), addresses.suspend() }
   is_redrawing = true
   local ok, problem = pcall(draw)
   is_redrawing = false
   for _, resume in ipairs(resumes) do resume() end
   before:restore()
-  return not ok and tostring(problem) or nil
+  return not ok and text.of(problem) or nil
 end
 
 -- No finished frame is at hand before the first update, after an error, or when a play stopped unexpectedly.
@@ -143,7 +169,10 @@ local function install()
   clock.install()
   random.install()
   order.install()
-  local function warn(text) log("warn", text) end
+  addresses.install()
+  collector.install()
+  machine.install()
+  local function warn(line) log("warn", line) end
   guard.install({ socket = require("socket"), on_inexact = inexact.note })
   outside.confine()
   engine.patch("system", function(system)
@@ -155,30 +184,35 @@ local function install()
   inexact.install(warn)
   window.install(picture.forget, warn)
   _G.playbridge = { expose = game.expose, command = game.command }
-  function _G.print(...)
-    local parts = {}
-    for index = 1, select("#", ...) do parts[index] = tostring((select(index, ...))) end
-    log("info", table.concat(parts, "\t"))
+  output.install(log)
+  engine.patch("filesystem", output.patch_filesystem)
+  -- A main loop of the game's own may catch an error and show it on LÖVE's screen for errors.
+  local show_error = love.errhand
+  function love.errhand(problem)
+    log("error", text.of(problem))
+    return show_error(problem)
   end
   function _G.os.exit(status, ...)
     if has_loaded then
       client:close()
       os.exit(status, ...)
     end
-    io.stderr:write("The game called os.exit while it was loading.\n")
+    output.write_line(io.stderr, "The game called os.exit while it was loading.")
     os.exit(type(status) == "number" and status ~= 0 and status or 1)
   end
   engine.prepare()
 end
 
-local function hear_thread(kind, text)
-  if kind == "held" then guard.hold(text) else log(kind, text) end
+local function hear_thread(kind, line)
+  if kind == "held" then guard.hold(line) else log(kind, line) end
 end
+
+local function log_error(report) log("error", report) end
 
 local function pump(now)
   pumped = now
   threads.listen(hear_thread)
-  if not loop.pump() then return end
+  if not loop.pump(log_error) then return end
   if client.halted then exit_status = 1 end
   loop.deliver("quit")
   settle()
@@ -210,9 +244,8 @@ local function turn()
   if math.abs(now - pumped) >= PUMP_SECONDS or not client.paused then pump(now) end
   if client:advance(PUMP_SECONDS) and (client.paused or keep_pace()) and not exit_status then
     if picture.show() then shown = now end
-    clock.next_frame()
     client:stepped()
-    loop.run_frame()
+    run_frame()
     settle()
   elseif not window.headless then
     if client.frame == 0 and shown == 0 then pcall(look, picture.pixels) end
@@ -226,7 +259,7 @@ return function()
   boot(false)
   settle()
   if client.halted or exit_status then
-    io.stderr:write(client.halted or "The game quit while it was loading.", "\n")
+    output.write_line(io.stderr, client.halted or "The game quit while it was loading.")
     return exit_status ~= 0 and exit_status or 1
   end
   has_loaded = true

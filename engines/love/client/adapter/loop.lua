@@ -2,7 +2,9 @@
 --
 -- Every main loop polls before it updates, whether it returns a function or never returns. Held there, it can be
 -- handed events one at a time, and treats them as it would real ones. Ending the poll lets one frame run.
+local blame = require("adapter.blame")
 local engine = require("adapter.engine")
+local text = require("playbridge.text")
 
 local loop = {
   -- The function that `love.run` returned, if it has.
@@ -49,10 +51,7 @@ function loop.presented()
   if loop.is_custom and not loop.iterate then must_hold = true end
 end
 
-local function run()
-  engine.boot()
-  loop.is_custom, must_hold = love.run ~= default_run, true
-  loop.iterate = love.run()
+local function iterate()
   while loop.iterate do
     must_hold = true
     local status = loop.iterate()
@@ -62,12 +61,19 @@ local function run()
   end
 end
 
+local function run()
+  engine.boot()
+  loop.is_custom, must_hold = love.run ~= default_run, true
+  loop.iterate = love.run()
+  return iterate()
+end
+
 local function resume()
   if ending or coroutine.status(thread) ~= "suspended" then return end -- os.exit releases keys from inside the game
   local ok, result
   repeat ok, result = coroutine.resume(thread) until result == HELD or coroutine.status(thread) == "dead"
   if not ok then
-    ending = { error = debug.traceback(thread, tostring(result)) }
+    ending = { error = blame.tidy(debug.traceback(thread, text.of(result))) }
   elseif result ~= HELD then
     ending = { status = result or 0 }
   end
@@ -81,6 +87,13 @@ end
 -- Loads the game, up to its first poll.
 function loop.start()
   thread = coroutine.create(run)
+  resume()
+end
+
+-- Takes a loop up again at the start of a turn, after an error, or leaves it with this ending.
+function loop.revive(old_ending)
+  thread, ending = coroutine.create(iterate), old_ending
+  clear()
   resume()
 end
 
@@ -112,7 +125,7 @@ local function is_from_device(name)
 end
 
 -- Keeps the window responsive, and passes on what threads have pushed. True if the user closed the window.
-function loop.pump()
+function loop.pump(on_thread_error)
   local event, closed = engine.native.event, false
   if not event then return false end
   event.pump()
@@ -120,6 +133,7 @@ function loop.pump()
     if name == "quit" then
       closed = true
     elseif not is_from_device(name) then
+      if name == "threaderror" then on_thread_error(blame.tidy(b)) end
       push(name, a, b, c, d, e, f)
     end
   end

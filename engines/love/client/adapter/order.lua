@@ -1,98 +1,99 @@
 -- `pairs` and `next` in an order that is the same in every run. LuaJIT's own depends on addresses and on a hash seed
 -- that it draws at each start.
---
--- Indexes come first, then other numbers, strings, booleans and objects. Objects go by when they were first met as a
--- key, and those met together by their contents.
+local collector = require("adapter.collector")
+local inexact = require("adapter.inexact")
+local key_order = require("adapter.key_order")
+local KeyQueue = require("adapter.key_queue")
+
 local order = {}
 
-local RANKS = { number = 2, string = 3, boolean = 4 }
-local INDEX, OBJECT = 1, 5
+-- Starting a loop takes a pass over the table. One that has cost this many keys in one frame, in loops that were not
+-- run to their end, gets a queue.
+local MAX_WASTE, SMALL = 100000, 16
 local next, rawget, type = next, rawget, type
 -- For their complaints about an argument that is no table.
 local builtin_pairs, builtin_next = _G.pairs, _G.next
-local serials, last_serial, routes, walks
+-- By table: its keys in order, the route that `next` is on, and its queue.
+local routes, walks, queues
+-- By table, for this frame: the keys passed over, whether its last loop is unfinished, and that it has only numbers.
+local waste, unfinished, numeric
 
-local function forget_routes()
-  routes, walks = setmetatable({}, { __mode = "kv" }), setmetatable({}, { __mode = "kv" })
+local function weak(mode)
+  return setmetatable({}, { __mode = mode })
+end
+
+local function forget_frame()
+  waste, unfinished, numeric = weak("k"), weak("k"), weak("k")
+end
+
+local function forget_tables()
+  routes, walks, queues = weak("kv"), weak("kv"), weak("k")
+  forget_frame()
 end
 
 function order.reset()
-  serials, last_serial = setmetatable({}, { __mode = "k" }), 0
-  forget_routes()
+  key_order.reset()
+  forget_tables()
 end
 
--- Returns a function that forgets the objects met from now on.
-function order.suspend()
-  local mark = last_serial
-  return function()
-    for object, serial in next, serials do
-      if serial > mark then serials[object] = nil end
-    end
-    last_serial = mark
-    forget_routes()
-  end
-end
-
-local function rank(key)
-  if type(key) == "number" and key >= 0 and key % 1 == 0 then return INDEX end
-  return RANKS[type(key)] or OBJECT
-end
-
-local function before(a, b)
-  local left, right = rank(a), rank(b)
-  if left ~= right then return left < right end
-  if left == OBJECT then return serials[a] < serials[b] end
-  if left == RANKS.boolean then return b and not a end
-  return a < b
-end
-
-local function describe(value, depth)
-  if RANKS[type(value)] then return tostring(value) end
-  if type(value) == "userdata" and depth > 0 then
-    local placed, x, y = pcall(function() return (value.getBody and value:getBody() or value):getPosition() end)
-    if placed then return tostring(x) .. "," .. tostring(y) end
-  end
-  if type(value) == "function" then return tostring(debug.getinfo(value, "S").linedefined) end
-  if type(value) ~= "table" or depth == 0 then return type(value) end
-  local parts = {}
-  for key, item in next, value do
-    if #parts == 64 then return "large" end
-    parts[#parts + 1] = describe(key, 0) .. "=" .. describe(item, depth - 1)
-  end
-  table.sort(parts)
-  return "{" .. table.concat(parts, ",") .. "}"
-end
-
-local function meet_objects(source)
-  local strangers
+local function has_only_numbers(source)
+  local count = 0
   for key in next, source do
-    if not RANKS[type(key)] and not serials[key] then
-      strangers = strangers or {}
-      strangers[#strangers + 1] = key
-    end
+    if type(key) ~= "number" then return false end
+    count = count + 1
   end
-  if not strangers then return end
-  if strangers[2] then
-    local looks = {}
-    for _, key in ipairs(strangers) do looks[key] = describe(key, 2) .. describe(rawget(source, key), 2) end
-    table.sort(strangers, function(a, b) return looks[a] < looks[b] end)
+  return true, count
+end
+
+local has_waste = false
+
+function order.next_frame()
+  key_order.next_frame()
+  if not has_waste then return end
+  has_waste = false
+  for source in next, numeric do
+    if not has_only_numbers(source) then inexact.note("a large list that gains other keys") end
   end
-  for _, key in ipairs(strangers) do
-    last_serial = last_serial + 1
-    serials[key] = last_serial
+  forget_frame()
+end
+
+-- Returns a function that undoes what loops do from now on.
+function order.suspend()
+  local resume, kept = key_order.suspend(), { queues, waste, unfinished, numeric }
+  forget_tables()
+  return function()
+    resume()
+    forget_tables()
+    queues, waste, unfinished, numeric = unpack(kept)
   end
+end
+
+local function has_cost_too_much(source, count)
+  if count <= SMALL then return false end
+  has_waste, waste[source] = true, (waste[source] or 0) + count
+  return waste[source] > MAX_WASTE
 end
 
 -- A table's keys in order, and the place of each. `extra` is a key that may have been removed during a walk.
 local function new_route(source, extra)
-  meet_objects(source)
-  local route, only_strings = { source = source, places = {} }, extra == nil
-  for key in next, source do
-    route[#route + 1], only_strings = key, only_strings and type(key) == "string"
-  end
-  if extra ~= nil and type(rawget(source, extra)) == "nil" then route[#route + 1] = extra end
-  table.sort(route, not only_strings and before or nil)
+  local route = { source = source, places = {} }
+  for key in next, source do route[#route + 1] = key end
+  if type(extra) ~= "nil" and type(rawget(source, extra)) == "nil" then route[#route + 1] = extra end
+  key_order.sort(route, source)
   for place = 1, #route do route.places[route[place]] = place end
+  return route
+end
+
+local function route_of(source)
+  local route, count = routes[source], 0
+  if route then
+    for key in next, source do count = count + (route.places[key] and 1 or math.huge) end
+  end
+  -- A route with spare keys would visit one that comes back during the loop, but only until the collector drops it.
+  if not route or count ~= #route then
+    route = new_route(source)
+    routes[source] = route
+  end
   return route
 end
 
@@ -101,51 +102,59 @@ local function follow(route, key)
     local value = rawget(route.source, route[place])
     if type(value) ~= "nil" then return route[place], value end
   end
+  if #route > SMALL then unfinished[route.source] = nil end
   return nil
 end
 
-local function ordered_pairs(source)
-  if type(source) ~= "table" then return builtin_pairs(source) end
-  local route = routes[source]
-  local only_numbers, known = true, route ~= nil
-  for key in next, source do
-    only_numbers, known = only_numbers and type(key) == "number", known and route.places[key] ~= nil
-  end
-  -- Numbers hash alike in every run.
-  if only_numbers then return next, source, nil end
-  -- A route with spare keys would visit one that comes back during the loop, but only until the collector drops it.
-  for place = 1, known and #route or 0 do known = known and type(rawget(source, route[place])) ~= "nil" end
-  if not known then
-    route = new_route(source)
-    routes[source] = route
-  end
-  return follow, route, nil
-end
-
 local function first_key(source)
-  if type(rawget(source, 0)) ~= "nil" then return 0 end
-  if type(rawget(source, 1)) ~= "nil" then return 1 end
-  meet_objects(source)
-  local first
+  if type(rawget(source, 0)) ~= "nil" then return 0, 0 end
+  if type(rawget(source, 1)) ~= "nil" then return 1, 0 end
+  key_order.meet(source)
+  local first, count = nil, 0
   for key in next, source do
-    if type(first) == "nil" or before(key, first) then first = key end
+    if count == 0 or key_order.before(key, first) then first = key end
+    count = count + 1
   end
-  return first
+  return first, count
 end
 
 local function ordered_next(source, key)
   if type(source) ~= "table" then return builtin_next(source) end
+  local queue = queues[source]
+  if queue and queue:knows(key) then return queue:next(source, key) end
   if type(key) == "nil" then
-    walks[source], key = nil, first_key(source)
-    if type(key) == "nil" then return nil end
-    return key, rawget(source, key)
+    collector.before_loop(source)
+    local first, count = first_key(source)
+    walks[source] = nil
+    if has_cost_too_much(source, count) then queues[source] = KeyQueue.new() end
+    if type(first) == "nil" then return nil end
+    return first, rawget(source, first)
   end
   local route = walks[source]
   if not route or not route.places[key] then
-    route = new_route(source, key)
+    route = type(rawget(source, key)) == "nil" and new_route(source, key) or route_of(source)
     walks[source] = route
   end
   return follow(route, key)
+end
+
+local function ordered_pairs(source)
+  if type(source) ~= "table" then return builtin_pairs(source) end
+  collector.before_loop(source)
+  if numeric[source] then return next, source, nil end
+  -- Numbers hash alike in every run.
+  local only_numbers, count = has_only_numbers(source)
+  if only_numbers then
+    if has_cost_too_much(source, count) then numeric[source] = true end
+    return next, source, nil
+  end
+  if queues[source] then return ordered_next, source, nil end
+  local route = route_of(source)
+  if #route > SMALL then
+    if unfinished[source] and has_cost_too_much(source, #route) then queues[source] = KeyQueue.new() end
+    has_waste, unfinished[source] = true, true
+  end
+  return follow, route, nil
 end
 
 function order.install()

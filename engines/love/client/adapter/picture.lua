@@ -5,6 +5,7 @@
 -- A finished frame waits in the back buffer, so looking at it runs no game code.
 local engine = require("adapter.engine")
 local loop = require("adapter.loop")
+local output = require("adapter.output")
 local words = require("adapter.words")
 
 local picture = {
@@ -108,6 +109,7 @@ end
 local function patch_drawing(module, name, is_sure)
   local native, is_text = graphics[name], string.find(name, "^print")
   module[name] = function(...)
+    if is_text then output.check((...)) end
     if skips() and is_sure(...) then return end
     drew = true
     if is_text then pcall(words.note, new_words, graphics, name == "printf", ...) end

@@ -1,4 +1,5 @@
 -- Sounds last their length in game time, because games ask whether one has ended and act on the answer.
+local blame = require("adapter.blame")
 local clock = require("adapter.clock")
 local engine = require("adapter.engine")
 
@@ -14,7 +15,7 @@ local Source = {}
 local function cue_of(source)
   local cue = cues[source]
   if not cue then
-    if Source.getType(source) == "queue" then return nil end
+    if blame.call("getType", Source.getType, source) == "queue" then return nil end
     cue = { position = 0, length = Source.getDuration(source) }
     cues[source] = cue
   end
@@ -56,7 +57,7 @@ local CHANGES = {
 local function patch_method(methods, name, change)
   methods[name] = function(source, ...)
     if muted then return true end
-    local result = Source[name](source, ...)
+    local result = blame.call(name, Source[name], source, ...)
     local cue, position = cue_of(source)
     if not cue then return result end
     cue.position, cue.since = position, cue.since and clock.time.frames

@@ -1,6 +1,7 @@
 -- Prepares the fresh Lua state of one of the game's threads. What it has to tell goes over a channel to the main one.
 local builtins = require("playbridge.builtins")
 local guard = require("playbridge.guard")
+local output = require("adapter.output")
 local outside = require("adapter.outside")
 
 local thread_state = { CHANNEL = "playbridge" }
@@ -15,6 +16,9 @@ function thread_state.prepare()
   local function hold(what) tell("held", what) end
 
   guard.install({ socket = require("socket"), on_hold = hold })
+  output.install(function(level, text)
+    if level == "error" then tell(level, text) else output.write_line(io.stdout, text) end
+  end)
   local native = {}
   for name, value in pairs(love.filesystem) do native[name] = value end
   outside.patch_filesystem(love.filesystem, native)

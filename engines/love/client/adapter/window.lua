@@ -1,12 +1,19 @@
 -- A window that is alike on every machine: never full screen, never resized by hand, never waiting for the display.
+local blame = require("adapter.blame")
 local engine = require("adapter.engine")
 local json = require("playbridge.json")
+local output = require("adapter.output")
 
 local window = { headless = os.getenv("PLAYBRIDGE_HEADLESS") == "1" }
 
 local clipboard = ""
 
 local function yes() return true end
+
+-- A size of 0 stands for the desktop's.
+local function at_least(size, least)
+  return size == 0 and size or math.max(size, tonumber(least) or 1)
+end
 
 -- `changed()` is called when the window has lost its contents, and `warn(text)` in place of a message box.
 function window.install(changed, warn)
@@ -20,16 +27,21 @@ function window.install(changed, warn)
   engine.patch("window", function(module, native)
     local current
 
-    local function with_our_flags(set)
+    local function with_our_flags(name)
+      local set = native[name]
       return function(width, height, given)
         if type(width) == "table" then given, width, height = width, native.getMode() end
         local flags = {}
-        for name, value in pairs(given or {}) do flags[name] = value end
+        for flag, value in pairs(given or {}) do flags[flag] = value end
+        -- A desktop would make such a window larger. With none, only the picture would grow, and be full of garbage.
+        local old = name == "updateMode" and select(3, native.getMode()) or {}
+        width = at_least(blame.number(name, width), flags.minwidth or old.minwidth)
+        height = at_least(blame.number(name, height, 2), flags.minheight or old.minheight)
         flags.fullscreen, flags.resizable, flags.vsync, flags.refreshrate = false, false, 0, nil
         -- Making a window is most of the cost of a boot, so one that is already right is kept.
         local wanted = json.encode({ width = width, height = height, flags = flags })
         if wanted == current and native.isOpen() then return true end
-        local ok = set(width, height, flags)
+        local ok = blame.call(name, set, width, height, flags)
         current = ok and set == native.setMode and wanted
         -- Only SDL on Linux can draw with no window at all.
         if window.headless and jit.os ~= "Linux" then native.minimize() end
@@ -38,7 +50,7 @@ function window.install(changed, warn)
       end
     end
 
-    module.setMode, module.updateMode = with_our_flags(native.setMode), with_our_flags(native.updateMode)
+    module.setMode, module.updateMode = with_our_flags("setMode"), with_our_flags("updateMode")
     module.setFullscreen, module.setVSync, module.maximize = yes, yes, yes
     module.hasFocus, module.hasMouseFocus, module.isVisible = yes, yes, yes
 
@@ -49,6 +61,7 @@ function window.install(changed, warn)
     end
 
     function module.showMessageBox(title, message, buttons)
+      output.check(message)
       warn(tostring(title) .. ": " .. tostring(message))
       return type(buttons) ~= "table" or buttons.enterbutton or 1
     end

@@ -1,4 +1,6 @@
 -- The text of one frame, gathered from `print`, `printf` and Text objects, and put in reading order.
+local blame = require("adapter.blame")
+
 local words = {}
 
 local function plain(text)
@@ -47,7 +49,7 @@ function words.watch_texts(module, methods)
   local function follow(name, note)
     local native = methods[name]
     methods[name] = function(object, ...)
-      local index = native(object, ...)
+      local index = blame.call(name, native, object, ...)
       if string.find(name, "^add") == nil then contents[object] = {} end
       if note then pcall(note, object, ...) end
       return index
@@ -62,7 +64,7 @@ function words.watch_texts(module, methods)
   follow("clear")
   local new_text = module.newText
   function module.newText(font, text)
-    local object = new_text(font, text)
+    local object = blame.call("newText", new_text, font, text)
     contents[object] = {}
     if text then note_plain(object, text) end
     return object

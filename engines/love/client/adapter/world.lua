@@ -1,13 +1,16 @@
 -- Finds a game's state: its globals, the locals of main.lua beside them, and those of other files under `locals`.
 local Checkpoint = require("adapter.checkpoint")
 local engine = require("adapter.engine")
+local numbering = require("playbridge.numbering")
 local State = require("playbridge.state")
 
 local world = {}
 
 local next, rawget, type = next, rawget, type
 -- For each file, its locals by name, as a function that shares each and the index of that upvalue.
-local main, files = {}, {}
+local main, files = nil, {}
+-- Whether each name at the root is a "local" or a "global". Once it has been one, it never becomes the other.
+local owners, views = {}, {}
 
 -- The functions of each file that no other one contains, whose upvalues are the file's own locals.
 local function outermost_functions(roots)
@@ -35,13 +38,14 @@ local function outermost_functions(roots)
   return by_file
 end
 
-local function locals_of(functions)
+-- Of two locals with one name, the one in `old` wins, and else the first.
+local function locals_of(functions, old)
   local locals = {}
   for _, found in ipairs(functions) do
     for index = 1, debug.getinfo(found.fn, "u").nups do
       local name, id = debug.getupvalue(found.fn, index), debug.upvalueid(found.fn, index)
       local known = locals[name]
-      if not known then
+      if not known or known.id ~= id and known.line ~= found.first and old[name] and old[name].id == id then
         locals[name] = { fn = found.fn, index = index, id = id, line = found.first }
       elseif known.id ~= id and known.line == found.first then
         known.ambiguous = true -- one of many closures made from the same text
@@ -54,12 +58,37 @@ local function locals_of(functions)
   return locals
 end
 
+local function get_global(name)
+  local value = rawget(_G, name)
+  if rawequal(value, engine.baseline.tables[_G][name]) then return nil end
+  return value
+end
+
+function world.reset()
+  main, files, owners, views = nil, {}, {}, {}
+end
+
 -- Call when the game has loaded more code. `roots` lead to all of its functions.
 function world.scan(roots)
+  local by_file, paths, old_main, old_files = outermost_functions(roots), {}, main, files
+  for path in next, by_file do paths[#paths + 1] = path end
+  table.sort(paths)
   main, files = {}, {}
-  for file, functions in next, outermost_functions(roots) do
-    local locals = locals_of(functions)
-    if file == "main" then main = locals else files[string.gsub(file, "[^%w_]", "_")] = locals end
+  for name, found in next, locals_of(by_file.main or {}, old_main or {}) do
+    owners[name] = owners[name] or old_main and type(get_global(name)) ~= "nil" and "global" or "local"
+    if owners[name] == "local" then
+      main[name] = found
+    else
+      files.main = files.main or {}
+      files.main[name] = found
+    end
+  end
+  for _, path in ipairs(paths) do
+    -- `a/b.lua` and `a_b.lua` would share a name, which stays with the first to have it.
+    local name = string.gsub(path, "[^%w_]", "_")
+    while (owners["@" .. name] or path) ~= path do name = name .. "_" end
+    owners["@" .. name] = path
+    if path ~= "main" then files[name] = locals_of(by_file[path], old_files[name] or {}) end
   end
 end
 
@@ -73,7 +102,7 @@ end
 
 -- Whether a table is a class or a library: it holds functions, and no data but notes such as `_VERSION`.
 local function is_code(value, depth)
-  if type(value) ~= "table" or depth == 0 or rawget(value, 1) ~= nil then return false end
+  if type(value) ~= "table" or depth == 0 or type(rawget(value, 1)) ~= "nil" then return false end
   local has_code = false
   for key, item in next, value do
     local is_note = type(key) == "string" and type(item) == "string" and string.find(key, "^_")
@@ -86,7 +115,8 @@ local function is_code(value, depth)
 end
 
 local function get_local(found)
-  if found then return (select(2, debug.getupvalue(found.fn, found.index))) end
+  if not found then return nil end
+  return (select(2, debug.getupvalue(found.fn, found.index)))
 end
 
 local function is_state(name, value)
@@ -110,36 +140,52 @@ local other_files = State.view({
     return names
   end,
   get = function(file)
-    local locals = files[file]
-    return locals and State.view({
-      names = function() return names_in(locals) end,
-      get = function(name) return get_local(locals[name]) end,
-      set = function(name, value) debug.setupvalue(locals[name].fn, locals[name].index, value) end,
+    if not files[file] then return nil end
+    views[file] = views[file] or State.view({
+      names = function() return names_in(files[file]) end,
+      get = function(name) return get_local(files[file][name]) end,
+      set = function(name, value) debug.setupvalue(files[file][name].fn, files[file][name].index, value) end,
     })
+    return views[file]
   end,
 })
 
-local function get_global(name)
-  local value = rawget(_G, name)
-  if not rawequal(value, engine.baseline.tables[_G][name]) then return value end
+-- It lists only those that a local of main.lua hides.
+local globals = State.view({
+  names = function()
+    local names = {}
+    for name, found in next, main do
+      local value = get_global(name)
+      local is_alias = type(value) == "table" and rawequal(value, get_local(found))
+      if is_state(name, value) and not is_alias then names[#names + 1] = name end
+    end
+    return names
+  end,
+  get = get_global,
+  set = function(name, value) rawset(_G, name, value) end,
+})
+
+local function is_free(name)
+  return owners[name] ~= "local" and type(get_global(name)) == "nil"
 end
 
 world.root = State.view({
   names = function()
     local names = names_in(main)
     for name in next, _G do
-      if type(name) == "string" and not main[name] and is_state(name, get_global(name)) then
+      if type(name) == "string" and owners[name] ~= "local" and is_state(name, get_global(name)) then
         names[#names + 1] = name
       end
     end
-    if not main.locals and get_global("locals") == nil and other_files.names()[1] then names[#names + 1] = "locals" end
+    if is_free("locals") and other_files.names()[1] then names[#names + 1] = "locals" end
+    if is_free("globals") and not numbering.is_version_1 and globals.names()[1] then names[#names + 1] = "globals" end
     return names
   end,
   get = function(name)
-    if main[name] then return get_local(main[name]) end
+    if owners[name] == "local" then return get_local(main[name]) end
     local value = get_global(name)
-    if name == "locals" and type(value) == "nil" then return other_files end
-    return value
+    if type(value) ~= "nil" then return value end
+    if name == "locals" then return other_files elseif name == "globals" then return globals end
   end,
   set = function(name, value)
     if main[name] then debug.setupvalue(main[name].fn, main[name].index, value) else rawset(_G, name, value) end
