@@ -316,5 +316,6 @@ async def test_a_folder_with_one_archive_is_a_game(tmp_path):
     async with connect(configure(tmp_path, tmp_path)) as agent:
         assert (await agent.json("game_launch"))["inputs"] == ["up"]
         assert (await agent.json("game_play", steps=[{"press": "up"}]))["changed"] == {"hops": [0, 1]}
+        await agent.json("game_stop")
         (tmp_path / "old.love").touch()
         assert "Hop.love, old.love" in (await agent.error("game_launch"))["message"]
