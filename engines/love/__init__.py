@@ -75,7 +75,9 @@ def _games_in(root: Path) -> list[Path]:
     """What LÖVE could start: the folder itself, or else the archives in it."""
     if (root / "main.lua").is_file():
         return [root]
-    return sorted(path for path in root.glob("*.love", case_sensitive=False) if path.is_file())
+    with suppress(OSError):
+        return sorted(path for path in root.iterdir() if path.suffix.lower() == ".love" and path.is_file())
+    return []
 
 
 def _is_own(name: str) -> bool:
@@ -117,7 +119,7 @@ class Love(Engine):
         return problems
 
     async def run(self, launch: Launch) -> None:
-        for problem in self.check(launch.game):
+        for problem in await trio.to_thread.run_sync(self.check, launch.game):
             raise problem
         client, saves = launch.scratch / "client", Path(launch.settings["PLAYBRIDGE_SAVES"])
         await trio.to_thread.run_sync(_assemble, client)
@@ -125,14 +127,14 @@ class Love(Engine):
         inputs = await trio.to_thread.run_sync(self.guess_inputs, launch.game, abandon_on_cancel=True)
         # SDL would turn SIGTERM into a quit event, which a game may ignore.
         env = {_SAVES_VARIABLE: str(saves), "PLAYBRIDGE_INPUTS": " ".join(inputs), "SDL_NO_SIGNAL_HANDLERS": "1"}
-        env["PLAYBRIDGE_ALLOW_COMMANDS"] = str(int(launch.game.allow_commands))
         # In the form that Windows reads too.
         env["TZ"] = "UTC0"
         if launch.headless:
             env |= {"PLAYBRIDGE_HEADLESS": "1", "ALSOFT_DRIVERS": "null"}
             if sys.platform == "linux":
                 env["SDL_VIDEODRIVER"] = "offscreen"
-        await launch.run_game([find_love(launch.game), client, _games_in(launch.game.root.absolute())[0], saves], env)
+        (game,) = await trio.to_thread.run_sync(_games_in, launch.game.root.absolute())
+        await launch.run_game([find_love(launch.game), client, game, saves], env)
 
     def guess_inputs(self, game: GameConfig) -> list[str]:
         """Key names quoted on lines that speak of keys, the most mentioned first. Libraries list them all."""

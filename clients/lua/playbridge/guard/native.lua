@@ -141,16 +141,17 @@ local function with_narrow_text(handler)
 end
 
 local function guard_library(library)
-  return setmetatable({}, {
-    __index = function(guarded, name)
-      local value, handler = library[name], native.GUARDS[name]
-      if type(value) ~= "cdata" or not string.find(tostring(ffi.typeof(value)), "%(%)>$") then return value end
-      if handler and (string.find(name, "^_w") or string.find(name, "W$")) then handler = with_narrow_text(handler) end
-      rawset(guarded, name, handler and function(...) return handler(value, ...) end or value)
-      return guarded[name]
-    end,
-    __newindex = function(_, name, value) library[name] = value end,
-  })
+  local functions = setmetatable({}, { __index = function(known, name)
+    local value, handler = library[name], native.GUARDS[name]
+    if type(value) ~= "cdata" or not string.find(tostring(ffi.typeof(value)), "%(%)>$") then return value end
+    if handler and (string.find(name, "^_w") or string.find(name, "W$")) then handler = with_narrow_text(handler) end
+    known[name] = handler and function(...) return handler(value, ...) end or value
+    return known[name]
+  end })
+  local guarded = newproxy(true)
+  getmetatable(guarded).__index = functions
+  getmetatable(guarded).__newindex = function(_, name, value) library[name] = value end
+  return guarded
 end
 
 function native.install(on_hold, on_inexact)
