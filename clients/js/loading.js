@@ -2,10 +2,11 @@
 // frames, so that they end on the same frame in every run.
 import { listenFirst } from "./console.js";
 import { noteInexact } from "./inexact.js";
-import { afterSet, native, nextTask, within, wrap, wrapGetter } from "./native.js";
+import { afterSet, native, nextTask, within, wrap, wrapClass, wrapGetter } from "./native.js";
 import { time } from "./time.js";
 
 const PATIENCE_MS = 10_000;
+const MEDIA_MS = 2000;
 // Code that answers each of its own messages with another never comes to rest.
 const MAX_MESSAGE_ROUNDS = 200;
 
@@ -48,6 +49,7 @@ const PROMISING = {
 };
 
 const loads = new Set();
+const knownMedia = new Set();
 let isPatient = true;
 let hasPosted = false;
 let waitsForMessages = true;
@@ -208,10 +210,24 @@ function trackInserted(element) {
   track(Promise.resolve().then(() => element.isConnected && willLoad() && loadOf(element)));
 }
 
+/** Games make a new element for each shot, so only a file's first load is waited for. That shows if it is missing. */
+function trackMedia(element) {
+  if (!element.getAttribute("src") || knownMedia.has(element.src)) return;
+  knownMedia.add(element.src);
+  // A browser may put off loading media for as long as it likes.
+  track(within(MEDIA_MS, eventOf(element, "loadedmetadata", "error", "suspend")));
+}
+
 function trackElements() {
+  wrapClass("Audio", (original, args, subclass) => {
+    const element = Reflect.construct(original, args, subclass);
+    trackMedia(element);
+    return element;
+  });
   listenFirst("error", ({ target }) => endsOfLoads.get(target)?.());
   const kinds = [
     [HTMLImageElement, "src", trackImage],
+    [HTMLMediaElement, "src", trackMedia],
     [HTMLScriptElement, "src", trackInserted],
     [HTMLLinkElement, "href", (link) => link.isConnected || trackInserted(link)],
   ];

@@ -31,7 +31,7 @@ function hasLayoutChanged() {
 }
 
 export async function observersTold() {
-  if (observed.size && hasLayoutChanged() && !isHidden()) {
+  if (time.paused && observed.size && hasLayoutChanged() && !isHidden()) {
     await within(DRAW_MS, new Promise((resolve) => native.requestAnimationFrame(resolve)));
     // An intersection is reported in a task that the drawing queues.
     await nextTask();

@@ -28,7 +28,7 @@ export async function settle(isLeaving = () => false) {
   const waits = [
     nextTask,
     nextTask,
-    ...(time.paused ? [loadsEnded, animationEventsSent, observersTold, loadsEnded] : []),
+    ...(time.paused ? [loadsEnded, animationEventsSent, observersTold, loadsEnded] : [observersTold]),
     refreshScopes,
   ];
   for (const wait of waits) if (!isLeaving()) await wait();

@@ -79,6 +79,7 @@ function copyArguments(args, part) {
       if (value.byteLength > MAX_COPY_BYTES || !value.slice) return false;
       args[index] = value.slice(0);
     } else if (Array.isArray(value)) args[index] = [...value];
+    else if (value instanceof ImageData) args[index] = structuredClone(value);
     else if (value instanceof HTMLCanvasElement && !painters.has(value) && value.width && value.height)
       args[index] = drawnOn(value, value.width, value.height).canvas;
     else if (!value[Symbol.toStringTag]?.startsWith("WebGL")) return false;

@@ -19,7 +19,7 @@ FAILURES = {
     "for (let i = 0; i < 3000; i++) console.error('on purpose', i); console.error('the real one')": "the real one",
     "new Image().src = 'sprite.png'": "sprite.png",
     "document.createElement('img').src = 'broken.png'": "broken.png",
-    "new Audio('jump.wav').play().then(() => {}, () => {})": "jump.wav",
+    "new Audio('jump.wav')": "jump.wav",
     "fetch('level.json')": "level.json",
     "const x = new XMLHttpRequest(); x.open('GET', 'map.tmx'); x.send()": "map.tmx",
     "add('link', { rel: 'stylesheet', href: 'look.css' })": "look.css",
