@@ -2,7 +2,10 @@
 
 import re
 import shutil
-from pathlib import Path
+import socket
+import sys
+from collections.abc import Mapping
+from pathlib import Path, PurePath
 
 import trio
 
@@ -13,20 +16,24 @@ from ...bridge.system.files import inside
 from ...bridge.system.locks import locked
 from ...bridge.system.process import run_command
 from ...protocol.errors import Failure
-from . import project, toolchain
+from . import ini, outer, project, toolchain
 
 BUILD_TIMEOUT = 30 * 60
 MAX_ERRORS = 20
-# `ERROR path:line message` or `ERROR: path:line: 'message'`, by bob's version. The line may be absent.
-_BUILD_ERROR = re.compile(r"^ERROR(:)? /?([^:\n]+?\.\w+|)(?::(-?\d+))?:? +(?(1)')(.*?)(?(1)')\r?$", re.MULTILINE)
+# `ERROR path:line message` or `ERROR: path:line: 'message'`, by bob's version. The line may be absent, and bob's
+# progress may come first.
+_BUILD_ERROR = re.compile(r"ERROR(:)? /?([^:\n]+?\.\w+|)(?::(-?\d+))?:? +(?(1)')(.*?)(?(1)'?)\r?$", re.MULTILINE)
 
 
 def check(game: GameConfig) -> list[Failure]:
     """Blocks."""
 
     def client() -> None:
-        if not project.has_client(game.root) and not project.own_bridge(game.root):
-            hint = "Run `playbridge init` in the game's folder."
+        hint = "Run `playbridge init` in the game's folder."
+        if project.has_client(game.root):
+            if project.outdated_files(game.root):
+                raise Failure("no-client", f"{game.name} has the client of another version of playbridge.", hint)
+        elif not project.own_bridge(game.root):
             raise Failure("no-client", f"{game.name} does not have playbridge's client.", hint)
 
     problems: list[Failure] = []
@@ -64,8 +71,11 @@ async def _build(launch: Launch, folder: Path, variant: str) -> str:
     java = toolchain.find_java(editor)
     sha1 = await toolchain.choose_version(editor, java)
     bob = toolchain.chosen_bob() or await toolchain.fetch(sha1, "bob/bob.jar", launch.progress)
+    await toolchain.require_supported(java, bob)
     launch.progress("building")
-    argv = [java, "-jar", bob, "--root", root, "--platform", toolchain.host_platform(), "--variant", variant]
+    argv = [java, "-jar", bob, "--root", root, "--variant", variant]
+    # For macOS bob would otherwise build extensions for both kinds of processor.
+    argv += ["--platform", toolchain.host_platform(), "--architectures", toolchain.host_platform()]
     argv += ["--output", (folder / "game").relative_to(root.resolve()), "--binary-output", folder / "engine"]
     # Resolving needs the network, and so happens only when the list of libraries has changed.
     settings = await trio.to_thread.run_sync(project.settings, root)
@@ -111,21 +121,51 @@ async def _engine(launch: Launch, build: Path, sha1: str) -> str | Path:
     if launch.game.executable:
         return toolchain.program(launch.game.executable, "`executable`")
     # bob makes an engine only for a project with native extensions, which the stock one lacks.
-    if custom := await trio.to_thread.run_sync(lambda: next(build.glob(f"engine/*/dmengine{toolchain.EXE}"), None)):
+    custom = build / "engine" / toolchain.host_platform().replace("-macos", "-osx") / f"dmengine{toolchain.EXE}"
+    if custom.is_file():
         custom.chmod(0o755)
         return custom
     name = f"engine/{toolchain.host_platform()}/dmengine{'_headless' * launch.headless}{toolchain.EXE}"
     return await toolchain.fetch(sha1, name, launch.progress)
 
 
-def _overrides(root: Path) -> dict[str, object]:
-    # A minimised window would stop the game, and the client with it.
-    overrides: dict[str, object] = {"engine.run_while_iconified": 1}
-    if project.has_client(root):
-        cap = project.settings(root).get("display.update_frequency", "")
-        frequency = int(cap) if cap.isdecimal() and int(cap) else 60
-        # The same floor and ceiling make every frame one step long, also after a pause.
-        overrides |= {"display.update_frequency": frequency, "engine.max_time_step": 1 / frequency}
+def _closed_port() -> socket.socket:
+    """Takes a port without listening on it, so that it refuses everyone.
+
+    A debug engine offers its service, log and profiler to the whole network, and the service runs any Lua that it is
+    sent. No setting turns them off, but the engine does without those whose port is taken.
+    """
+    holder = socket.socket()
+    if sys.platform == "win32":
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_EXCLUSIVEADDRUSE, 1)
+    holder.bind(("0.0.0.0", 0))
+    return holder
+
+
+def arguments(compiled: PurePath, overrides: Mapping[str, object]) -> list[str]:
+    """The engine reads the project's folder as a URI, and so would take a Windows drive for its scheme."""
+    overrides = {**overrides, "resource.uri": f"file:{compiled.parent.as_posix()}"}
+    return [*(f"--config={key}={value}" for key, value in overrides.items()), str(compiled)]
+
+
+def _overrides(launch: Launch, compiled: Path, closed_port: int) -> dict[str, object]:
+    """Blocks."""
+    overrides: dict[str, object] = {
+        # A minimised window would stop the game, and the client with it.
+        "engine.run_while_iconified": 1,
+        "profiler.port": closed_port,
+        "profiler.remotery_port": closed_port,
+        # These caches are among the player's own files.
+        "network.http_cache_enabled": 0,
+        "resource.http_cache": 0,
+        # The client reads the engine's errors from this log. The switch has had two names.
+        "project.write_log": 1,
+        "project.write_log_file": 1,
+        "project.log_dir": launch.scratch.as_posix(),
+        "project.minimum_log_level": 1,
+    }
+    if project.has_client(launch.game.root):
+        overrides |= outer.write(compiled.parent, ini.read(compiled.read_text("utf-8", "replace")))
     return overrides
 
 
@@ -133,9 +173,17 @@ async def run(launch: Launch) -> None:
     if problems := await trio.to_thread.run_sync(check, launch.game):
         raise problems[0]
     build, sha1 = await _copy_of_build(launch)
-    engine = await _engine(launch, build, sha1)
-    overrides = await trio.to_thread.run_sync(_overrides, launch.game.root)
-    launch.progress("starting")
-    argv = [engine, *(f"--config={key}={value}" for key, value in overrides.items()), build / "game/game.projectc"]
-    # With the usual service port, the editor would take this engine for its own target.
-    await launch.run_game(argv, {"DM_SAVE_HOME": launch.settings["PLAYBRIDGE_SAVES"], "DM_SERVICE_PORT": "dynamic"})
+    engine, compiled = await _engine(launch, build, sha1), build / "game/game.projectc"
+    with _closed_port() as holder:
+        port = holder.getsockname()[1]
+        overrides = await trio.to_thread.run_sync(_overrides, launch, compiled, port)
+        env = {
+            "DM_SAVE_HOME": launch.settings["PLAYBRIDGE_SAVES"],
+            "DM_SERVICE_PORT": str(port),
+            "DM_LOG_PORT": str(port),
+            "PLAYBRIDGE_ALLOW_COMMANDS": str(int(launch.game.allow_commands)),
+            # In this form Windows takes it too.
+            "TZ": "UTC0",
+        }
+        launch.progress("starting")
+        await launch.run_game([engine, *arguments(compiled, overrides)], env)

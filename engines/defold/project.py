@@ -73,7 +73,7 @@ def _client_files() -> Iterator[tuple[Path, str]]:
             yield Path(FOLDER, path.relative_to(source)), header + path.read_text(encoding="utf-8")
 
 
-def _outdated_files(root: Path) -> dict[Path, str]:
+def outdated_files(root: Path) -> dict[Path, str]:
     """The client's files that are absent or differ. Git may have changed their line ends, which is no difference."""
     outdated: dict[Path, str] = {}
     for name, text in _client_files():
@@ -93,7 +93,7 @@ def install(root: Path) -> list[str]:
     collection_path, project = _main_collection(root), read_source(inside(root, PROJECT))
     collection, found = read_source(collection_path), ini.read(project)
     changes: list[str] = []
-    if outdated := _outdated_files(root):
+    if outdated := outdated_files(root):
         for name, text in outdated.items():
             write_source(root, name, text)
         changes.append(f"Wrote {len(outdated)} of the client's files in {FOLDER}/")

@@ -22,7 +22,10 @@ from ...protocol.errors import Failure
 from . import ini
 
 SERVER = "https://d.defold.com"
+# Engines got `engine.max_time_step`, and on Windows stopped needing OpenAL's DLLs, in the course of 1.9.
+OLDEST = (1, 10)
 MAX_DOWNLOAD = 2 << 30
+SCAN_TIME = 30
 EXE = ".exe" if sys.platform == "win32" else ""
 _SHA1 = re.compile(r"[0-9a-f]{40}")
 _OFFLINE = "Check the network, or name your own files: PLAYBRIDGE_BOB, and `executable` in playbridge.toml."
@@ -131,17 +134,30 @@ async def _newest(channel: str) -> str:
         if not last.is_file():
             raise
         return last.read_text(encoding="ascii")
-    await trio.to_thread.run_sync(write_atomic, last, sha1.encode())
+    with suppress(Failure):  # on Windows, while another launch reads it
+        await trio.to_thread.run_sync(write_atomic, last, sha1.encode())
     return sha1
+
+
+async def _identify(java: str, bob: Path) -> tuple[str, str]:
+    """bob's version and sha1."""
+    await run_command([java, "-jar", bob, "--version"], bob.parent, output := Output())
+    if not (found := re.search(rf"version: (\d+\.\d+)\S* +sha1: ({_SHA1.pattern})", output.text())):
+        raise bob_failure(output, "tell its version")
+    return found[1], found[2]
+
+
+async def require_supported(java: str, bob: Path) -> None:
+    version, _ = await _identify(java, bob)
+    if tuple(map(int, version.split("."))) < OLDEST:
+        message = f"A launch needs Defold {OLDEST[0]}.{OLDEST[1]} or newer, and this is {version}."
+        raise Failure("unsupported", message, "Update the editor, or set PLAYBRIDGE_DEFOLD_VERSION to stable.")
 
 
 async def choose_version(editor: Editor, java: str) -> str:
     """The sha1 that bob and the engine must share: that of the user's bob, setting or editor, or else stable's."""
     if bob := chosen_bob():
-        await run_command([java, "-jar", bob, "--version"], bob.parent, output := Output())
-        if not (found := _SHA1.search(output.text())):
-            raise bob_failure(output, "tell its version")
-        return found[0]
+        return (await _identify(java, bob))[1]
     version = os.environ.get("PLAYBRIDGE_DEFOLD_VERSION", "").lower() or editor.sha1 or "stable"
     if version in ("stable", "beta", "alpha"):
         return await _newest(version)
@@ -149,6 +165,18 @@ async def choose_version(editor: Editor, java: str) -> str:
         hint = "Give stable, beta, or the 40-digit engine sha1 that the editor shows under Help > About."
         raise Failure("bad-config", f"PLAYBRIDGE_DEFOLD_VERSION is {version!r}.", hint)
     return version
+
+
+async def _move_into_place(part: Path, path: Path) -> None:
+    """Windows moves no file that a virus scanner has open, and replaces none that another launch is running."""
+    deadline = trio.current_time() + SCAN_TIME
+    while not path.exists():
+        try:
+            part.replace(path)
+        except PermissionError:
+            if trio.current_time() > deadline:
+                raise
+            await trio.sleep(0.05)
 
 
 async def fetch(sha1: str, name: str, progress: Callable[[str], None]) -> Path:
@@ -172,8 +200,7 @@ async def fetch(sha1: str, name: str, progress: Callable[[str], None]) -> Path:
                         raise Failure("too-large", f"{path.name} has over {MAX_DOWNLOAD:,} bytes.", _OFFLINE)
                     progress(f"downloading {path.name}: {size >> 20} MB")
             part.chmod(0o755)
-            if not path.exists():  # another launch may have finished first, and Windows cannot replace a file in use
-                part.replace(path)
+            await _move_into_place(part, path)
     except OSError as error:
         hint = "Check the folder's permissions and free space."
         raise Failure("cannot-write", f"Cannot write in {path.parent}: {error.strerror}.", hint) from None

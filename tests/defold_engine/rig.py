@@ -13,7 +13,7 @@ from playbridge.bridge.logs import Output
 from playbridge.bridge.system.loopback import is_listening
 from playbridge.bridge.system.process import run_command
 from playbridge.bridge.system.tasks import ungrouped
-from playbridge.engines.defold import ENGINE
+from playbridge.engines.defold import ENGINE, ini, outer
 
 STAND_IN = Path(__file__).with_name("stand_in")
 CONTRACT = Path(__file__).with_name("contract")
@@ -68,9 +68,12 @@ def build(root):
 
 
 @asynccontextmanager
-async def running(lua, root, config, *, env=None, port=None):
+async def running(lua, root, config, *, env=None, port=None, in_outer=False):
     """The stand-in engine on a fresh build, started by no playbridge. Gives its output, once `port` listens."""
-    argv = [lua, STAND_IN / "dmengine.lua", *(f"--config={key}={value}" for key, value in config.items()), build(root)]
+    compiled = build(root)
+    if in_outer:
+        config = {**config, **outer.write(compiled.parent, ini.read(compiled.read_text()))}
+    argv = [lua, STAND_IN / "dmengine.lua", *(f"--config={key}={value}" for key, value in config.items()), compiled]
     output = Output()
     env = {"HOME": str(root), **(env or {})}
     with ungrouped():

@@ -18,8 +18,8 @@ TO_LEVEL = [{"press": "confirm"}, {"until": "modules.main_progress.scene == 'lev
 async def test_contract(lua, tmp_path):
     root, port = copy_project(CONTRACT, tmp_path / "game"), loopback.free_port()
     Image.effect_noise((64, 48), 50).save(root / "window.png")
-    config = {"display.update_frequency": 50, "engine.max_time_step": 0.02, "stand_in.screenshot": "/window.pngc"}
-    async with running(lua, root, config, env={"PLAYBRIDGE_PORT": str(port), "PLAYBRIDGE_SEED": "3"}):
+    config = {"stand_in.screenshot": "/window.pngc"}
+    async with running(lua, root, config, env={"PLAYBRIDGE_PORT": str(port), "PLAYBRIDGE_SEED": "3"}, in_outer=True):
         outcomes = await assert_contract(dial=port)
     skipped = {outcome.name for outcome in outcomes if outcome.status == "skipped"}
     assert skipped == {"emptysock", "particles", "restart", "replaced"}
@@ -117,6 +117,20 @@ async def test_script_errors_have_tracebacks_and_reach_the_games_own_handler(att
             assert all(part in json.dumps(error) for part in ("fuse lit", "main/loader.script:", "stack traceback"))
         await printed(agent.output, "handled main/loader.script")
         await agent.json("game_play", steps=TO_LEVEL)
+
+
+@pytest.mark.parametrize(
+    ("fault", "named"),
+    [('error("no floor")', "no floor"), ('msg.post("/ghost", "boo")', "'/ghost' could not be found")],
+)
+async def test_a_fault_in_every_fixed_update_is_reported(attach, tmp_path, fault, named):
+    loader = (
+        f"function on_input(self) self.is_on = true end function fixed_update(self) if self.is_on then {fault} end end"
+    )
+    async with attach({"project.write_log": 1, "project.log_dir": tmp_path}, loader_script=loader) as agent:
+        error = await agent.error("game_play", steps=[{"press": "up"}, {"wait": 50}], paused=True)
+        assert [error["code"], named in error["message"]] == ["game-error", True]
+        assert (await agent.json("game_look", select=["loader[0].is_on"]))["state"] == {"loader[0].is_on": True}
 
 
 async def test_a_caller_that_never_reads_cannot_freeze_the_game(attach):

@@ -1,14 +1,16 @@
 """Launching through the MCP tools, with stand-ins for Java, bob, the engine and Defold's download server."""
 
 import json
+import subprocess
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import trio
-from defold_engine.rig import EXAMPLE, SHA1, STAND_IN, copy_project, game_in, write_program
+from defold_engine.rig import EXAMPLE, SHA1, STAND_IN, build, copy_project, game_in, write_program
 from playbridge.bridge.logs import Output
 from playbridge.bridge.system.loopback import free_port
 from playbridge.engines.defold import ENGINE, toolchain
-from playbridge.engines.defold.launcher import build_failure
+from playbridge.engines.defold.launcher import arguments, build_failure
 from playbridge.playtest.session.driver import drive
 from playbridge.protocol.errors import Failure
 from playbridge.protocol.messages import Watch
@@ -111,8 +113,8 @@ async def test_a_build_error_has_its_file_and_line_and_is_never_reused(tmp_path)
         await agent.json("game_launch")
         await agent.json("game_stop")
         (root / "level/coin.script").write_text("\n\nlocal = 1")
-        for tool, arguments in (("game_launch", {}), ("defold_run", {"skip_build": True})):
-            error = await agent.error(tool, **arguments)
+        for tool, options in (("game_launch", {}), ("defold_run", {"skip_build": True})):
+            error = await agent.error(tool, **options)
             assert error["code"] == "build-failed"
             assert "level/coin.script:3: " in error["message"]
 
@@ -123,6 +125,8 @@ async def test_a_build_error_has_its_file_and_line_and_is_never_reused(tmp_path)
         ("ERROR main/my hero.script:12 '=' expected near 'x'", "main/my hero.script", 12, "'=' expected near 'x'"),
         ("ERROR: /main/a.atlas:4: 'No such image'\r", "main/a.atlas", 4, "No such image"),
         ("ERROR /main/a.go The file is gone: /b.script", "main/a.go", None, "The file is gone: /b.script"),
+        ("Building... 0% 9%ERROR: a.script:2: ''=' expected near 'x''", "a.script", 2, "'=' expected near 'x'"),
+        ("ERROR: /a.fp:0: 'No such uniform\nin this line'", "a.fp", None, "No such uniform"),
         ("ERROR: game.project:-1: 'Bad'", "game.project", None, "Bad"),
     ],
 )
@@ -136,10 +140,13 @@ def test_an_old_java_is_named():
     assert "Java 25" in build_failure(output).message
 
 
-@pytest.mark.parametrize("source", ["extension", "executable"])
-async def test_a_custom_engine_is_used_and_none_downloaded(tmp_path, downloads, luajit, source):
-    root = project(tmp_path, {"executable": "my/engine"} if source == "executable" else {})
-    write_program(root / "my" / ("engine" if source == "executable" else "dmengine"), luajit, STAND_IN / "dmengine.lua")
+@pytest.mark.parametrize("source", ["executable", "dmengine-arm64-macos", "dmengine-x86_64-macos"])
+async def test_a_custom_engine_for_this_processor_is_used(tmp_path, downloads, luajit, monkeypatch, source):
+    root = project(tmp_path, {"executable": "my/executable"} if source == "executable" else {})
+    for platform in ("arm64-macos", "x86_64-macos"):
+        write_program(root / f"my/dmengine-{platform}", "false")
+    write_program(root / "my" / source, luajit, STAND_IN / "dmengine.lua")
+    monkeypatch.setattr(toolchain, "host_platform", lambda: source.removeprefix("dmengine-"))
     async with connect(root) as agent:
         assert (await agent.json("game_launch"))["frame"] == 0
     assert not [path for path in downloads.asked if "engine" in path]
@@ -209,3 +216,32 @@ async def test_a_port_that_is_taken_during_the_build_ends_the_launch_at_once(tmp
     async with connect(root) as agent:
         error = await agent.error("game_launch")
     assert [error["code"], "cannot listen" in error["output"][-1]] == ["game-exited", True]
+
+
+def test_the_engine_finds_a_project_on_a_windows_drive(tmp_path, luajit):
+    compiled = build(project(tmp_path, install=False, loader_script="function update() sys.exit(7) end"))
+    compiled.parent.rename(tmp_path / "C:")
+    *overrides, _ = arguments(PureWindowsPath("C:/game.projectc"), {})
+    argv = [luajit, STAND_IN / "dmengine.lua", *overrides, "C:/game.projectc"]
+    assert subprocess.run(argv, cwd=tmp_path).returncode == 7
+
+
+async def test_an_old_defold_and_an_old_client_are_refused(tmp_path, monkeypatch):
+    root = project(tmp_path)
+    monkeypatch.setenv("STAND_IN_VERSION", "1.9.2")
+    async with connect(root) as agent:
+        assert "Defold 1.10 or newer, and this is 1.9" in (await agent.error("game_launch"))["message"]
+        (root / "playbridge/defold/outer.lua").unlink()
+        assert "playbridge init" in (await agent.error("game_launch"))["next"]
+
+
+async def test_a_download_waits_for_a_virus_scanner(monkeypatch):
+    refusals, replace = [PermissionError(13, "Sharing violation")] * 2, Path.replace
+
+    def scanned(source, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", scanned)
+    assert (await toolchain.fetch(SHA1, "bob/bob.jar", ignore)).read_text() == SHA1

@@ -1,6 +1,10 @@
-"""Stands in for `java -jar bob.jar`. The jar holds its sha1. Resources stay text, except the input binding."""
+"""Stands in for `java -jar bob.jar`. The jar holds its sha1. Resources stay text, except the input binding.
+
+Each rule names the file of defold/defold that it follows.
+"""
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -39,8 +43,8 @@ def build(options):
     try:
         shutil.rmtree(output, ignore_errors=True)
         if errors := syntax_errors(root, sources):
-            print("The build failed for the following reasons:")
-            print(*(re.sub(r"^(.*?:\d+):", r"ERROR \1", error) for error in errors), sep="\n")
+            # ConsoleProgress.java ends no line, and Bob.java's logExceptionToString starts none.
+            print("Building... 0% 12%", re.sub(r"^(.*?:\d+): (.*)", r"ERROR: \1: '\2'", errors[0]), sep="")
             return 1
         for source in sources:
             data, target = (root / source).read_bytes(), output / f"{source}c"
@@ -50,9 +54,14 @@ def build(options):
         (root / "build/busy").unlink()
     if "resolve" in options.commands:
         (root / ".internal/lib").mkdir(parents=True, exist_ok=True)
-    for engine in root.glob("*/dmengine"):  # a test's native extension brings the engine that the server would build
-        (options.binary_output / options.platform).mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(engine, options.binary_output / options.platform / "dmengine")
+    # Bob.java builds all of a platform's architectures unless it is told which. Platform.java names their folders.
+    platforms = ["x86_64-macos", "arm64-macos"] if "macos" in options.platform else [options.platform]
+    for platform in [options.architectures] if options.architectures else platforms:
+        folder = options.binary_output and options.binary_output / platform.replace("macos", "osx")
+        # A test's native extension brings the engine that the server would build.
+        for engine in root.glob(f"*/dmengine-{platform}"):
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(engine, folder / "dmengine")
     return 0
 
 
@@ -60,11 +69,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     for name in ("-jar", "--root", "--output", "--binary-output"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--platform")
+    parser.add_argument("--platform", default="")
+    parser.add_argument("--architectures")
     parser.add_argument("--variant", default="release")
     parser.add_argument("--version", action="store_true")
     parser.add_argument("commands", nargs="*")
     given = parser.parse_args()
     if given.version:
-        print(f"bob.jar version: 1.12.0  sha1: {given.jar.read_text()}  built: 2026-01-01")
+        version = os.environ.get("STAND_IN_VERSION", "1.12.0")
+        print(f"bob.jar version: {version}  sha1: {given.jar.read_text()}  built: 2026-01-01")
     sys.exit(0 if given.version else build(given))

@@ -1,10 +1,12 @@
 -- Collections, game objects, scripts and messages.
+setfenv(1, require("own"))
 local files = require("files")
+local log = require("log")
 local values = require("values")
 
-local scene = {}
+local scene = { VERSION = "1.12.0" }
 
-local now = require("socket").gettime
+local now = socket.gettime
 local INSTANCE = 3700146495
 local CALLBACKS = { "init", "final", "update", "fixed_update", "late_update", "on_message", "on_input", "on_reload" }
 local registry, loaded, worlds, queue, component_of = debug.getregistry(), {}, {}, {}, {}
@@ -22,24 +24,39 @@ local new_self = values.class({
 
 local function current() return assert(component_of[_G[INSTANCE]], "no script is running") end
 
-local function call(component, name, ...)
-  local callback, arguments = component.callbacks and component.callbacks[name], { ... }
-  if not callback then return end
+-- comp_script.cpp and script.cpp: an error is logged, given to the handler, and fails the phase of the frame.
+local has_failed = false
+
+local function run(component, callback, ...)
+  local arguments, before = { ... }, _G[INSTANCE]
   _G[INSTANCE] = component.self
-  xpcall(function() callback(component.self, unpack(arguments)) end, function(problem)
+  local ok, result = xpcall(function() return callback(component.self, unpack(arguments)) end, function(problem)
     local traceback = debug.traceback()
-    io.stderr:write("ERROR:SCRIPT: ", tostring(problem), "\n", traceback, "\n")
+    log("ERROR", "SCRIPT", tostring(problem) .. "\n" .. traceback)
     local handler = rawget(debug, "__error_handler")
     if handler then handler("lua", problem, traceback) end
   end)
-  _G[INSTANCE] = nil
+  _G[INSTANCE], has_failed = before, has_failed or not ok
+  return result
 end
 
-local function load_script(path)
+local function call(component, name, ...)
+  local callback = component.callbacks and registry[component.callbacks[name]]
+  return callback and run(component, callback, ...)
+end
+
+-- A callback that will run as the script that is running now.
+function scene.bind(callback)
+  local component = current()
+  return function(...) return run(component, callback, ...) end
+end
+
+-- Gives each callback's place in the registry.
+function scene.load_script(path)
   if not loaded[path] then
     loaded[path] = {}
     files.lua(path)()
-    for _, name in ipairs(CALLBACKS) do loaded[path][name] = registry[keep(_G[name] or false)] or nil end
+    for _, name in ipairs(CALLBACKS) do loaded[path][name] = keep(_G[name] or false) end
     for _, name in ipairs(CALLBACKS) do _G[name] = nil end
   end
   return loaded[path]
@@ -53,7 +70,7 @@ local function create(world, id, prototype, position)
     component.file = kind ~= "script" and files.message(entry.component) or { script = entry.component }
     if component.file.script then
       component.self, component.data = new_self({}), keep({})
-      component.callbacks, component_of[component.self] = load_script(component.file.script), component
+      component.callbacks, component_of[component.self] = scene.load_script(component.file.script), component
     end
     object.components[index] = component
   end
@@ -79,7 +96,7 @@ end
 
 function scene.load(path)
   local collection = files.message(path)
-  local world = { name = collection.name, objects = {}, spawned = {}, count = 0 }
+  local world = { name = collection.name, objects = {}, spawned = {}, count = 0, focus = {}, timers = {} }
   worlds[world.name] = world
   table.sort(collection.instances, function(a, b) return a.id < b.id end) -- as bob and the editor do
   for _, instance in ipairs(collection.instances) do create(world, "/" .. instance.id, instance.prototype) end
@@ -106,7 +123,10 @@ end
 
 local function receive(component, name, letter)
   local function reply(text) queue[#queue + 1] = { to = letter.from, name = text, from = url_of(component) } end
-  if name:find("_input_focus$") then return end
+  if name:find("_input_focus$") then
+    component.object.world.focus[component.object] = name == "acquire_input_focus" or nil
+    return
+  end
   if name == "enable" or name == "disable" then component.enabled = name == "enable" or component.kind == "script" end
   if component.kind ~= "collectionproxy" then
     call(component, "on_message", hash(name), letter.body or {}, letter.from)
@@ -117,6 +137,8 @@ local function receive(component, name, letter)
     reply("proxy_loaded")
   elseif name == "init" or name == "enable" then
     scene.start(component.world)
+  elseif name == "set_time_step" then
+    component.factor = letter.body.factor
   elseif name == "unload" then
     scene.finish(component.world)
     component.world, component.enabled = nil, false
@@ -124,11 +146,16 @@ local function receive(component, name, letter)
   end
 end
 
-local function dispatch()
+function scene.dispatch()
   while queue[1] do
     local letter = table.remove(queue, 1)
     local world = worlds[values.text(letter.to.socket)]
     local object = world and world.objects[values.text(letter.to.path)]
+    if not object then -- gameobject.cpp, DispatchMessagesFunction
+      log("ERROR", "GAMEOBJECT", ("Instance '%s' could not be found when dispatching message '%s'"):format(
+        values.text(letter.to.path), letter.name))
+      has_failed = true
+    end
     for _, component in ipairs(object and object.components or {}) do
       local id = values.text(letter.to.fragment)
       if not id or id == component.id then receive(component, letter.name, letter) end
@@ -136,21 +163,50 @@ local function dispatch()
   end
 end
 
-local function update(world, dt)
-  call_all(components(world, "script"), "fixed_update", dt)
-  for _, proxy in ipairs(components(world, "collectionproxy")) do
-    if proxy.enabled then update(proxy.world, dt) end
+-- gameobject.cpp, DispatchInput, and comp_collection_proxy.cpp: a collection gets input through its proxy's object.
+function scene.real_input(world, action_id, action)
+  for object in pairs(world.focus) do
+    for _, component in ipairs(object.components) do
+      if component.world and component.enabled then scene.real_input(component.world, action_id, action) end
+      call(component, "on_input", action_id, action)
+    end
   end
-  for _, kind in ipairs({ "script", "gui" }) do
-    call_all(components(world, kind), "update", dt)
-    if world == scene.main then dispatch() end
-  end
-  call_all(components(world, "script"), "late_update", dt)
 end
 
-function scene.frame(dt)
+local FIXED_FREQUENCY = files.number("engine.fixed_update_frequency", 60)
+
+-- gameobject.cpp, Update, in 1.12: fixed steps start from the real time that is left over, and a phase that fails skips
+-- those after it. comp_collection_proxy.cpp: a proxy multiplies both kinds of step.
+local function update(world, dt, scale, remainder)
+  local fixed_dt, left_over = scale / FIXED_FREQUENCY, (world.left_over or 0) / scale
+  local time = (world.left_over or remainder * scale) + dt
+  local steps = math.floor(time / fixed_dt)
+  world.left_over, has_failed = time - steps * fixed_dt, false
+  for _ = 1, steps do
+    call_all(components(world, "script"), "fixed_update", fixed_dt)
+    if world == scene.main or world.name == "main" then scene.dispatch() end
+    if has_failed then return end
+  end
+  local has_inner_failed = false
+  for _, proxy in ipairs(components(world, "collectionproxy")) do
+    local factor = proxy.factor or 1
+    if proxy.enabled then update(proxy.world, dt * factor, scale * factor, left_over) end
+    has_inner_failed = has_inner_failed or has_failed
+  end
+  has_failed = has_inner_failed
+  local timers = world.timers
+  world.timers = {}
+  for _, timer in ipairs(timers) do timer() end
+  for _, kind in ipairs({ "script", "gui" }) do
+    call_all(components(world, kind), "update", dt)
+    if world == scene.main or world.name == "main" then scene.dispatch() end
+  end
+  if not has_failed then call_all(components(world, "script"), "late_update", dt) end
+end
+
+function scene.frame(dt, remainder)
   queue[#queue + 1], scene.late = scene.late, nil
-  update(scene.main, dt)
+  update(scene.main, dt, 1, remainder)
   for _, world in pairs(worlds) do
     while world.spawned[1] do call_all(table.remove(world.spawned, 1).components, "init") end
     for _, object in ipairs(world.objects) do
@@ -193,6 +249,8 @@ _G.go = {
   delete = function() running("script").object.is_deleted = true end,
   set = function() end,
 }
+
+_G.timer = { delay = function(_, _, callback) table.insert(current().object.world.timers, scene.bind(callback)) end }
 
 _G.factory = {
   create = function(name, position)

@@ -1,4 +1,5 @@
 -- The engine's own types, all userdata: hashes, URLs and vectors.
+setfenv(1, require("own"))
 local values = { is_debug = true }
 
 local fields = setmetatable({}, { __mode = "k" })

@@ -1,4 +1,5 @@
 -- The game's input binding, read from the compiled file that the engine itself uses, so it is never out of date.
+setfenv(1, require("playbridge.builtins"))
 local bindings = {}
 
 -- The standard key names by their number in the engine's input_ddf.proto. A run of names starts at each index.
@@ -11,7 +12,7 @@ local KEY_RUNS = {
 }
 local KEYS = {}
 for number, run in next, KEY_RUNS do
-  for name in run:gmatch("%S+") do KEYS[number], number = name, number + 1 end
+  for name in string.gmatch(run, "%S+") do KEYS[number], number = name, number + 1 end
 end
 -- MOUSE_BUTTON_1 to 3 are the engine's other names for left, right and middle.
 local BUTTONS = { [2] = "left", [3] = "middle", [4] = "right", [5] = "left", [6] = "right", [7] = "middle" }
@@ -23,7 +24,7 @@ local function fields(bytes)
   local function varint()
     local value, scale = 0, 1
     repeat
-      local byte = bytes:byte(position)
+      local byte = string.byte(bytes, position)
       value, scale, position = value + byte % 128 * scale, scale * 128, position + 1
     until byte < 128
     return value
@@ -31,7 +32,7 @@ local function fields(bytes)
   return function()
     if position > #bytes then return nil end
     local tag, value = varint(), varint()
-    if tag % 8 == 2 then value, position = bytes:sub(position, position + value - 1), position + value end
+    if tag % 8 == 2 then value, position = string.sub(bytes, position, position + value - 1), position + value end
     return math.floor(tag / 8), value
   end
 end

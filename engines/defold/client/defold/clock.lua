@@ -1,16 +1,13 @@
 -- Game time, and whether its step is fixed.
-local clock = { elapsed = 0 }
+setfenv(1, require("playbridge.builtins"))
+local outer = require("playbridge.defold.outer")
+
+local clock = { elapsed = 0, dt = outer.dt }
 
 local JANUARY_2025 = 1735689600
 -- A script that has read a clock this often in one frame is waiting for it in a loop.
 local MAX_READS = 10000
 local reads = 0
-
--- With a frame cap the engine never steps less than that frame, and it never steps more than `max_time_step`.
-local frequency = sys.get_config_int("display.update_frequency", 0)
-if frequency > 0 and math.abs(sys.get_config_number("engine.max_time_step", 0) * frequency - 1) < 1e-6 then
-  clock.dt = 1 / frequency
-end
 
 function clock.pass(dt)
   clock.elapsed, reads = clock.elapsed + dt, 0
@@ -25,10 +22,10 @@ function clock.take_over(seed)
     if reads > MAX_READS then waited = waited + 1e-5 end
     return seed % 1000 / 1000 + clock.elapsed + waited
   end
-  os.clock = uptime
+  _G.os.clock = uptime
   function socket.gettime() return midnight + uptime() end
-  function os.time(fields) return fields and time(fields) or math.floor(midnight + uptime()) end
-  function os.date(format, moment) return date(format or "%c", moment or os.time()) end
+  function _G.os.time(fields) return fields and time(fields) or math.floor(midnight + uptime()) end
+  function _G.os.date(format, moment) return date(format or "%c", moment or math.floor(midnight + uptime())) end
 end
 
 return clock

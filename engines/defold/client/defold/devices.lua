@@ -1,4 +1,5 @@
 -- Keys, pointer and text, as the actions that the engine would make of them.
+setfenv(1, require("playbridge.builtins"))
 local bindings = require("playbridge.defold.bindings")
 local clock = require("playbridge.defold.clock")
 local focus = require("playbridge.defold.focus")

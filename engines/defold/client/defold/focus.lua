@@ -1,5 +1,6 @@
 -- Who gets input. Lua can neither feed the engine's input stacks nor read them, so this follows the messages that
 -- shape them, and hands an action down in the same order.
+setfenv(1, require("playbridge.builtins"))
 local scripts = require("playbridge.defold.scripts")
 local values = require("playbridge.defold.values")
 

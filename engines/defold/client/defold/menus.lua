@@ -1,4 +1,5 @@
 -- What the game's GUI scenes show, and where to click on it.
+setfenv(1, require("playbridge.builtins"))
 local devices = require("playbridge.defold.devices")
 local focus = require("playbridge.defold.focus")
 local scripts = require("playbridge.defold.scripts")
@@ -34,7 +35,7 @@ function menus.screen()
     if a.y ~= b.y then return a.y < b.y end
     return a.x < b.x or a.x == b.x and a.text < b.text
   end)
-  for index, node in ipairs(lines) do lines[index] = ("%s @%d,%d"):format(node.text, node.x, node.y) end
+  for index, node in ipairs(lines) do lines[index] = string.format("%s @%d,%d", node.text, node.x, node.y) end
   return table.concat(lines, "\n")
 end
 

@@ -1,23 +1,33 @@
 -- The host for an HTML5 build whose page has playbridge's browser client, which owns the link, time, keys and pictures.
--- JavaScript cannot call Lua, so each frame begins by fetching the page's requests and ends by handing it the state.
+-- JavaScript calls Lua through the engine's interaction listener, which runs at once, also between frames.
+-- luacheck: globals html5
+setfenv(1, require("playbridge.builtins"))
 local devices = require("playbridge.defold.devices")
 local game = require("playbridge.game")
 local json = require("playbridge.json")
 local menus = require("playbridge.defold.menus")
+local scripts = require("playbridge.defold.scripts")
+local text = require("playbridge.text")
 local world = require("playbridge.defold.world")
 
 local page = {}
 
-local LIMIT, WIDTH = 20000, 5000
+local LIMIT, WIDTH = 1e6, 1e6
 
 local GUEST = [[
 globalThis.playbridgeDefold = (() => {
-  const waiting = new Map();
-  let requests = [], latest = null, parsed = null, count = 0;
-  const ask = (request) => new Promise((resolve, reject) => {
-    waiting.set(++count, { resolve, reject });
-    requests.push({ ...request, id: count });
-  });
+  let request = null, reply = null, state = null;
+  function ask(kind, fields) {
+    const box = Module.canvas.getBoundingClientRect();
+    request = JSON.stringify({ kind, ...fields, box: [box.left, box.top, box.width, box.height] });
+    Module.__defold_interaction_listener();
+    if (reply.problem) throw Object.assign(new Error(reply.problem), { stack: "" });
+    return reply.result;
+  }
+  function change(kind, fields) {
+    state = null;
+    return ask(kind, fields);
+  }
   // Puts back what the snapshot folded, so that every path and condition means what it would in Lua.
   function unfold(root, value) {
     for (const [key, item] of Object.entries(value)) {
@@ -26,28 +36,32 @@ globalThis.playbridgeDefold = (() => {
     }
     return value;
   }
-  function frame() {
-    if (!parsed) {
-      parsed = JSON.parse(latest);
-      unfold(parsed.state, parsed.state);
-    }
-    return parsed;
-  }
   const hooks = {
     engine: "defold",
-    state: () => frame().state,
-    screen: () => frame().screen,
-    inputs: () => frame().inputs,
-    commands: () => frame().commands,
-    input: (name, down) => void requests.push({ kind: "input", name, down }),
-    seed: (seed) => void requests.push({ kind: "seed", seed }),
-    call: (name, args) => ask({ kind: "call", name, args }),
-    set: (path, value) => ask({ kind: "set", path, value }),
+    state: () => (state ??= ((root) => unfold(root, root))(ask("state"))),
+    screen: () => ask("screen"),
+    inputs: () => ask("inputs"),
+    commands: () => ask("commands"),
+    input: (name, down) => void change("input", { name, down }),
+    text: (text) => void change("text", { text }),
+    seed: (seed) => void change("seed", { seed }),
+    call: (name, args) => change("call", { name, args }),
+    set: (path, value) => void change("set", { path, value }),
   };
+  let isGuest = false;
   return {
     take() {
-      const box = Module.canvas.getBoundingClientRect();
-      return JSON.stringify({ requests: requests.splice(0), box: [box.left, box.top, box.width, box.height] });
+      const taken = request ?? "";
+      request = null;
+      return taken;
+    },
+    answer(text) {
+      reply = JSON.parse(text);
+    },
+    beginFrame() {
+      state = null;
+      if (!isGuest) playbridge.guest(hooks);
+      isGuest = true;
     },
     uncaught(text) {
       // The engine's loader would take this for a crash of the engine.
@@ -56,27 +70,31 @@ globalThis.playbridgeDefold = (() => {
       reportError(Object.assign(new Error(text), { stack: "" }));
       globalThis.onerror = loaders;
     },
-    give(text, answers) {
-      const isFirst = latest === null;
-      [latest, parsed] = [text, null];
-      if (isFirst) playbridge.guest(hooks);
-      for (const { id, result, problem } of answers) {
-        if (problem) waiting.get(id).reject(new Error(problem));
-        else waiting.get(id).resolve(result);
-        waiting.delete(id);
-      }
-    },
   };
 })(); ""]]
 
 local REQUESTS = {}
 
+function REQUESTS.state() return world.state:read({}, LIMIT, WIDTH).value end
+function REQUESTS.screen() return menus.screen() end
+function REQUESTS.inputs() return json.list(devices.bound.actions) end
 function REQUESTS.input(request) devices.key(request.name, request.down) end
 function REQUESTS.seed(request) math.randomseed(request.seed) end
 
+function REQUESTS.text(request)
+  for character in text.characters(request.text) do devices.text(character) end
+end
+
+function REQUESTS.commands()
+  local names = json.list()
+  for name in next, game.commands do names[#names + 1] = name end
+  table.sort(names)
+  return names
+end
+
 function REQUESTS.call(request)
   local result = game.commands[request.name](json.plain(request.args) or {})
-  if result ~= nil then return world.state:snapshot(result, 2000, 2000) end
+  if result ~= nil then return world.state:snapshot(result, LIMIT, WIDTH) end
 end
 
 function REQUESTS.set(request)
@@ -88,7 +106,7 @@ end
 function page.open()
   if not rawget(_G, "html5") or html5.run("String(globalThis.playbridge?.active)") ~= "true" then return nil end
   html5.run(GUEST)
-  local host, answers, box = { seed = tonumber(html5.run("String(playbridge.seed)")) }, json.list(), { 0, 0, 0, 0 }
+  local host, box = { seed = tonumber(html5.run("String(playbridge.seed)")) }, { 0, 0, 0, 0 }
   local is_muted = not sys.get_engine_info().is_debug
 
   -- The browser client's pointer is on the page, not the canvas.
@@ -97,38 +115,33 @@ function page.open()
     return box[1] + screen_x / width * box[3], box[2] + (1 - screen_y / height) * box[4]
   end
 
-  function host.log(level, text)
+  function host.log(level, line)
     if level == "uncaught" then
-      html5.run("playbridgeDefold.uncaught(" .. json.encode(text) .. "); ''")
-    elseif is_muted then
-      html5.run("console." .. level .. "(" .. json.encode(text) .. "); ''")
+      html5.run("playbridgeDefold.uncaught(" .. json.encode(line) .. "); ''")
+    elseif is_muted or level == "error" then
+      html5.run("console." .. level .. "(" .. json.encode(line) .. "); ''")
     end
   end
 
   function host.close() end
 
-  function host.before_frame()
-    local taken = json.decode(html5.run("playbridgeDefold.take()"))
-    box = taken.box
-    for _, request in ipairs(taken.requests) do
-      local ok, result = xpcall(function() return REQUESTS[request.kind](request) end, debug.traceback)
-      if request.id then
-        answers[#answers + 1] = { id = request.id, [ok and "result" or "problem"] = result }
-      elseif not ok then
-        host.log("uncaught", tostring(result))
-      end
-    end
+  function host.before_frame() html5.run("playbridgeDefold.beginFrame(); ''") end
+
+  -- The engine has room for one listener, so the game's own is called from ours.
+  local set_listener, games_listener, games_self = html5.set_interaction_listener, nil, nil
+  function html5.set_interaction_listener(listener) games_listener, games_self = listener, scripts.current() end
+
+  local function on_interaction()
+    local taken = html5.run("playbridgeDefold.take()")
+    if taken == "" then return games_listener and scripts.run_as(games_self, games_listener, games_self) end
+    local request = json.decode(taken)
+    box = request.box
+    local ok, result = xpcall(function() return REQUESTS[request.kind](request) end, debug.traceback)
+    local reply = ok and { result = result } or { problem = tostring(result) }
+    html5.run("playbridgeDefold.answer(" .. json.encode(json.encode(reply)) .. "); ''")
   end
 
-  function host.after_frame()
-    local commands = json.list()
-    for name in next, game.commands do commands[#commands + 1] = name end
-    table.sort(commands)
-    local frame = { state = world.state:read({}, LIMIT, WIDTH).value, screen = menus.screen(), commands = commands,
-      inputs = json.list(devices.bound.actions) }
-    html5.run("playbridgeDefold.give(" .. json.encode(json.encode(frame)) .. ", " .. json.encode(answers) .. "); ''")
-    answers = json.list()
-  end
+  function host.init() set_listener(on_interaction) end
 
   if host.seed then math.randomseed(host.seed) end
   return host

@@ -1,5 +1,9 @@
 -- Passes on what the game prints, and the errors that the engine catches.
+setfenv(1, require("playbridge.builtins"))
+local caught = require("playbridge.caught")
+local engine_log = require("playbridge.defold.engine_log")
 local json = require("playbridge.json")
+local outer = require("playbridge.defold.outer")
 local world = require("playbridge.defold.world")
 
 local report = {}
@@ -15,7 +19,8 @@ local function pretty(value)
 end
 
 function report.install(log)
-  local print, pprint = print, pprint
+  engine_log.open(log)
+  caught.install()
 
   function report.warn(text)
     print("playbridge: " .. text)
@@ -23,18 +28,21 @@ function report.install(log)
   end
 
   function _G.print(...)
-    log("info", joined(tostring, ...))
-    return print(...)
+    local text = joined(tostring, ...)
+    log(caught.level(text))
+    -- Straight to the output, so that the game's lines do not fill the engine's log.
+    if outer.dt then io.stderr:write("DEBUG:SCRIPT: ", text, "\n") else print(text) end
   end
 
   function _G.pprint(...)
-    log("info", joined(pretty, ...))
+    log(caught.level(joined(pretty, ...)))
     return pprint(...)
   end
 
   -- The engine has room for one handler, so the game's own is called from this one.
   local games_handler = rawget(debug, "__error_handler")
   sys.set_error_handler(function(source, message, traceback)
+    engine_log.pass_on(tostring(message))
     log("uncaught", tostring(message) .. "\n" .. tostring(traceback))
     if games_handler then games_handler(source, message, traceback) end
   end)

@@ -1,5 +1,6 @@
 -- Knows each running script, and calls into it. No script needs an edit for that: the engine reads a script's callbacks
 -- from the globals once its file has run, and a metatable on the globals sees them on their way.
+setfenv(1, require("playbridge.builtins"))
 local game = require("playbridge.game")
 
 -- `running` holds a { self, file, url, world, object, component } for each instance, oldest first.
@@ -29,9 +30,14 @@ function scripts.can_call()
   return instance_key ~= nil
 end
 
+-- The `self` of the script that is running.
+function scripts.current()
+  return instance_key and rawget(_G, instance_key)
+end
+
 local function trace(problem)
   problem = tostring(problem)
-  return problem:find("stack traceback:", 1, true) and problem or debug.traceback(problem, 2)
+  return string.find(problem, "stack traceback:", 1, true) and problem or debug.traceback(problem, 2)
 end
 
 -- Calls `work(...)` as if the engine had called it for this instance. Gives its first result.
@@ -80,7 +86,7 @@ local function wrap(file, name, callback)
       leave(self)
       if not ok then error(problem, 0) end
     end
-  elseif name == "update" or name == "fixed_update" then
+  elseif events.updating and (name == "update" or name == "fixed_update") then
     return function(self, dt)
       if by_self[self] then events.updating(by_self[self], name) end
       return callback(self, dt)
@@ -90,7 +96,7 @@ local function wrap(file, name, callback)
 end
 
 local function script_path(source)
-  local path = source:match("^[@=]?/?(.+%.script)$") or source:match("^[@=]?/?(.+%.gui_script)$")
+  local path = string.match(source, "^[@=]?/?(.+%.script)$") or string.match(source, "^[@=]?/?(.+%.gui_script)$")
   return path ~= "playbridge/client.script" and path or nil
 end
 
@@ -104,7 +110,7 @@ local function file_being_loaded()
       for _, file in ipairs(scripts.files) do
         if file.path == path then return file end
       end
-      scripts.files[#scripts.files + 1] = { path = path, is_gui = path:find("gui_script$") ~= nil }
+      scripts.files[#scripts.files + 1] = { path = path, is_gui = string.find(path, "gui_script$") ~= nil }
       return scripts.files[#scripts.files]
     end
   end
@@ -137,7 +143,7 @@ end
 -- What a script exposes or registers runs as that script, and ends with it.
 local function bind_to_script(register, offered)
   return function(name, value)
-    local script = instance_key and by_self[rawget(_G, instance_key)]
+    local script = by_self[scripts.current()]
     if script and type(value) == "function" then
       local unbound = value
       value = function(...) return scripts.run_as(script.self, unbound, ...) end
@@ -150,7 +156,7 @@ local function bind_to_script(register, offered)
   end
 end
 
--- `listeners` are `arrived(script)`, `left(script)`, `updating(script, callback)` and `warn(text)`.
+-- `listeners` are `arrived(script)`, `left(script)`, `warn(text)` and, if wanted, `updating(script, callback)`.
 function scripts.install(listeners)
   events = listeners
   local early = {}

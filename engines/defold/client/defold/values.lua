@@ -1,4 +1,5 @@
 -- The engine's own types, as plain data and back.
+setfenv(1, require("playbridge.builtins"))
 local State = require("playbridge.state")
 
 local values = {}
@@ -20,7 +21,7 @@ end
 
 -- The text of a hash or URL. A release engine keeps none, and gives `<unknown:NUMBER>`, or in old versions no number.
 function values.name(id)
-  local text = tostring(id):match("%[(.*)%]")
+  local text = string.match(tostring(id), "%[(.*)%]")
   return text == "<unknown>" and "<unknown:" .. hash_to_hex(id) .. ">" or text
 end
 

@@ -1,5 +1,6 @@
 -- Finds a game's state: the instances of each script, the scripts' file-level locals, modules and globals.
 -- The module is the part of an adapter that playbridge.state reads.
+setfenv(1, require("playbridge.builtins"))
 local menus = require("playbridge.defold.menus")
 local scripts = require("playbridge.defold.scripts")
 local State = require("playbridge.state")
@@ -11,7 +12,7 @@ local world = { convert = values.convert, name_key = values.name_key, key_named 
 local stock_globals, stock_modules = {}, {}
 
 local function identifier(text)
-  return (text:gsub("[^%w_]", "_"))
+  return (string.gsub(text, "[^%w_]", "_"))
 end
 
 local function sorted_names(map)
@@ -80,8 +81,8 @@ local named, named_count = {}, 0
 local function files_by_name()
   for index = named_count + 1, #scripts.files do
     local file = scripts.files[index]
-    local path = file.path:gsub("%.script$", ""):gsub("%.gui_script$", "_gui")
-    local name = identifier(path:match("[^/]*$"))
+    local path = string.gsub(string.gsub(file.path, "%.script$", ""), "%.gui_script$", "_gui")
+    local name = identifier(string.match(path, "[^/]*$"))
     named[(named[name] or name == "locals" or name == "modules") and identifier(path) or name] = file
   end
   named_count = #scripts.files
@@ -104,7 +105,7 @@ local function each_local(file, visit)
   local seen, modules = {}, {}
   for _, module in next, package.loaded do modules[module] = true end
   local function search(holder)
-    if seen[holder] or debug.getinfo(holder, "S").source:sub(-#file.path) ~= file.path then return end
+    if seen[holder] or string.sub(debug.getinfo(holder, "S").source, -#file.path) ~= file.path then return end
     seen[holder] = true
     for index = 1, debug.getinfo(holder, "u").nups do
       local name, value = debug.getupvalue(holder, index)
@@ -147,7 +148,7 @@ end
 local modules = found(function()
   local tables = {}
   for name, module in next, package.loaded do
-    local is_games = not stock_modules[name] and not name:find("^playbridge%.")
+    local is_games = not stock_modules[name] and not string.find(name, "^playbridge%.")
     if is_games and type(module) == "table" and holds_data(module) then tables[identifier(name)] = module end
   end
   return tables
