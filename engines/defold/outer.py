@@ -65,4 +65,4 @@ def write(build: Path, settings: Mapping[str, str]) -> Mapping[str, object]:
         "engine.fixed_update_frequency": number("engine.fixed_update_frequency") * FACTOR,
         "playbridge.frequency": frequency,
         "playbridge.factor": FACTOR,
-    } | {f"playbridge.own.{key}": value for key, value in own.items()}
+    } | {f"playbridge.own_{key.replace('.', '_')}": value for key, value in own.items()}

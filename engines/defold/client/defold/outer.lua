@@ -48,7 +48,7 @@ local function show_own_settings()
   for _, name in ipairs({ "get_config", "get_config_string", "get_config_int", "get_config_number" }) do
     local get = sys[name]
     sys[name] = get and function(key, ...)
-      local own = type(key) == "string" and "playbridge.own." .. key
+      local own = type(key) == "string" and "playbridge.own_" .. string.gsub(key, "%.", "_")
       return get(own and config_string(own) and own or key, ...)
     end
   end
