@@ -4,6 +4,9 @@ import { ALL_BUFFERS, COLOR, DEPTH, EVERYTHING, STENCIL } from "./drawqueue.js";
 const [READ_FRAMEBUFFER, DRAW_FRAMEBUFFER] = [0x8ca8, 0x8ca9];
 const [SCISSOR_TEST, DEPTH_TEST, STENCIL_TEST, RASTERIZER_DISCARD] = [0xc11, 0xb71, 0xb90, 0x8c89];
 const [TEXTURE0, BACK, COLOR_ATTACHMENT0] = [0x84c0, 0x405, 0x8ce0];
+const [ACTIVE_TEXTURE, FRAMEBUFFER_BINDING, READ_FRAMEBUFFER_BINDING] = [0x84e0, 0x8ca6, 0x8caa];
+// For the parameters that ask for the 2D and the cube texture, what those are bound to.
+const TEXTURE_BINDINGS = { 0x8069: 0xde1, 0x8514: 0x8513 };
 const DEPTH_ATTACHMENTS = { 0x8d00: DEPTH, 0x8d20: STENCIL, 0x821a: DEPTH | STENCIL };
 const READS_EVERYTHING = { target: undefined, writes: 0, wipes: 0, reads: EVERYTHING };
 
@@ -50,6 +53,18 @@ export class GlState {
     return READS_EVERYTHING;
   }
 
+  /** What `getParameter` would give, if that is known here. Phaser 3 asks each time that it changes a text. */
+  parameter(name) {
+    if (name === ACTIVE_TEXTURE) return this.#unit;
+    if (name === FRAMEBUFFER_BINDING) return this.drawsOn;
+    if (name === READ_FRAMEBUFFER_BINDING) return this.#readsFrom;
+    if (Object.hasOwn(TEXTURE_BINDINGS, name)) return this.#textures.get(this.#slot(TEXTURE_BINDINGS[name])) ?? null;
+  }
+
+  #slot(binding) {
+    return this.#unit * 0x10000 + binding;
+  }
+
   /** Follows one call, by the `kind` that `kindOf` gives it, and returns its effect on framebuffers if it has one. */
   follow(kind, args) {
     const [first, second] = args;
@@ -86,7 +101,11 @@ export class GlState {
         if (first !== DRAW_FRAMEBUFFER) this.#readsFrom = second ?? null;
         return null;
       case "bindTexture":
-        this.#textures.set(this.#unit * 0x10000 + first, second);
+        this.#textures.set(this.#slot(first), second);
+        this.#sampled = null;
+        return null;
+      case "deleteTexture":
+        for (const [slot, texture] of this.#textures) if (texture === first) this.#textures.delete(slot);
         this.#sampled = null;
         return null;
       case "activeTexture":

@@ -36,12 +36,12 @@ export async function settle(isLeaving = () => false) {
 }
 
 /** A function that reads these paths from the present state. */
-export function reader({ paths, limit = 2000, width = 100 }) {
+export function reader({ paths, limit = 2000, width = 100, identities: identify }) {
   demand(Array.isArray(paths) && paths.every(isPath), "paths must be a list of paths");
   demand(isCount(limit) && isCount(width), "limit and width must be whole numbers");
   return () => {
     const root = paths.length && state();
-    return paths.map((path) => read(root, path, limit, width));
+    return paths.map((path) => read(root, path, limit, width, identify === true));
   };
 }
 

@@ -43,6 +43,8 @@ export interface Guest {
   key?(code: string, isDown: boolean): void;
   /** Takes typed text, in place of key events. */
   text?(text: string): void;
+  /** Draws the present frame again, just before a picture is taken. */
+  redraw?(): void;
   commands?(): string[];
   call?(name: string, args: Record<string, any>): unknown;
   screen?(): string | undefined;

@@ -32,7 +32,10 @@ const QUERIES = {
   look: (query) => ({ frame: time.frame, paused: time.paused, values: reader(query)() }),
   play: (query, play) => play.run(query),
   screen: () => ({ text: game.guest.screen?.() ?? screenText() }),
-  screenshot: () => ({ image: canvasPicture() }),
+  screenshot() {
+    game.guest.redraw?.();
+    return { image: canvasPicture() };
+  },
   seed({ seed }) {
     demand(isCount(seed), "seed must be a whole number");
     seedRandom(seed);

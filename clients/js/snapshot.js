@@ -22,10 +22,15 @@ export function locate(root, path) {
   return place;
 }
 
+// A number for each object that a recording has met, by which it tells a new object from an old one.
+const identities = new WeakMap();
+let identified = 0;
+const identityOf = (source) => identities.get(source) ?? identities.set(source, ++identified).get(source);
+
 /** What shows in place of a value whose reading threw. */
 const unreadable = (error) => `<unreadable: ${headlineOf(error)}>`;
 
-export function snapshot(start, limit = 2000, width = 100, at = []) {
+export function snapshot(start, limit = 2000, width = 100, at = [], identify = false) {
   const queue = [];
   const firstPlaces = new Map();
 
@@ -62,14 +67,15 @@ export function snapshot(start, limit = 2000, width = 100, at = []) {
     }
     if (shown < size && keys) target.$more = size - shown;
     else if (shown < size) target.push({ $rest: size - shown });
+    if (identify && keys && view.source) target.$identity = identityOf(view.source);
   }
   return result;
 }
 
 /** A reading: the snapshot at a path, or where the path stopped resolving. */
-export function read(root, path, limit, width) {
+export function read(root, path, limit, width, identify) {
   try {
-    return { value: snapshot(locate(root, path).value, limit, width, path) };
+    return { value: snapshot(locate(root, path).value, limit, width, path, identify) };
   } catch (error) {
     if (!(error instanceof Problem)) return { value: unreadable(error) };
     if (error.code === "no-path") return { missing: error.details.missing };

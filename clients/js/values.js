@@ -6,7 +6,7 @@ export const ABSENT = Symbol("absent");
 // A longer list may be mostly holes, so its own keys are asked for.
 const DENSE_LENGTH = 1_000_000;
 // Snapshots use these keys as marks, so the game's own get one more `$`.
-const MARK = /^\$+(more|rest|same)$/;
+const MARK = /^\$+(more|rest|same|identity)$/;
 const OBJECT_KEYS = "$pairs";
 // Of the browser's objects whose class is no global, such as WebGL's extensions.
 const BROWSER_TAG = /^((WebAssembly|Intl|Temporal)\.|WebGL|\w+_\w+$)/;

@@ -185,11 +185,22 @@ function replacementOf(name, method) {
       return extension;
     };
   }
+  if (name === "getParameter") {
+    return function (...args) {
+      const painter = painters.get(this);
+      if (waitingPainters.has(painter) && !constantParameters.has(args[0])) {
+        const known = painter.state.parameter(args[0]);
+        if (known !== undefined) return known;
+        painter.flush();
+      }
+      return Reflect.apply(method, this, args);
+    };
+  }
   if (INDEPENDENT.test(name)) return method;
   if (!POSTPONABLE.test(name)) {
     return function (...args) {
       const painter = painters.get(this);
-      if (!(name === "getParameter" && constantParameters.has(args[0]))) painter?.flush();
+      painter?.flush();
       if (painter && COUNTS_DRAWS.test(name)) painter.isEager = true;
       return Reflect.apply(method, this, args);
     };

@@ -45,6 +45,7 @@ function paint(target, source, add, { clears = false, x = 0 } = {}) {
   gl.uniform4fv(gl.getUniformLocation(program, "add"), colour);
   gl.drawArrays(gl.TRIANGLES, 0, 3);
   colour.fill(1);
+  console.assert(gl.getParameter(gl.TEXTURE_BINDING_2D) === source.texture);
 }
 
 let frame = 0;
