@@ -15,6 +15,7 @@ const UNUSED_FILE = /(^|\/)(favicon|apple-touch-icon)[^/]*$|\.(map|webmanifest)$
 const FILE_NAME = /\.\w{1,8}$/;
 
 const failedAddresses = new Set();
+const foreignScripts = [];
 let resourceObserver;
 
 export const isOptionalSite = (address) =>
@@ -27,7 +28,20 @@ export function loadFailed(address, isNeeded) {
   failedAddresses.add(url.href);
   const isOwn = !url.host || url.origin === location.origin || LOOPBACK.test(url.hostname);
   const shown = url.host ? url.href : `a ${url.protocol} address`;
-  log(isOwn || (isNeeded && !isOptionalSite(url)) ? "error" : "warn", `Could not load ${shown}`);
+  const counts = isOwn || (isNeeded && !isOptionalSite(url));
+  if (counts && url.origin !== location.origin && url.pathname.endsWith(".js")) foreignScripts.push(url.href);
+  else log(counts ? "error" : "warn", `Could not load ${shown}`);
+}
+
+const libraryOf = (address) => address.replace(/[?#].*|.*\//g, "").replace(/([.-](min|v?\d+))*\.js$/, "");
+
+/** A page may follow a CDN's script with `window.jQuery || document.write(...)`, which loads its own copy. */
+function judgeForeignScripts() {
+  for (const address of foreignScripts.splice(0)) {
+    const isCopy = ({ src }) => !failedAddresses.has(src) && libraryOf(src) === libraryOf(address);
+    const isReplaced = [...document.scripts].some((script) => script.src.startsWith(location.origin) && isCopy(script));
+    log(isReplaced ? "warn" : "error", `Could not load ${address}`);
+  }
 }
 
 function onElementError({ target, isTrusted }) {
@@ -62,14 +76,17 @@ function checkResources(entries) {
 }
 
 /** Takes in the failures that the browser has seen and not yet announced. */
-export const collectFailedLoads = () => checkResources(resourceObserver.takeRecords());
+export function collectFailedLoads() {
+  checkResources(resourceObserver.takeRecords());
+  if (foreignScripts.length) judgeForeignScripts();
+}
 
 export function watchAssets() {
   resourceObserver = new PerformanceObserver((entries) => checkResources(entries.getEntries()));
   resourceObserver.observe({ type: "resource" });
   listenFirst("error", (event) => {
     // Of a module that failed, the import that is missing is the better news, so it goes first.
-    collectFailedLoads();
+    checkResources(resourceObserver.takeRecords());
     onElementError(event);
   });
   for (const { prototype } of [HTMLImageElement, HTMLMediaElement, HTMLSourceElement])

@@ -1,6 +1,6 @@
 // Starts the client, and defines the `playbridge` global that playbridge.d.ts describes.
 import { findShadowRoots, takeOverAnimations } from "./animations.js";
-import { watchAssets } from "./assets.js";
+import { collectFailedLoads, watchAssets } from "./assets.js";
 import { pinAudio } from "./audio.js";
 import { watchCallbacks } from "./callbacks.js";
 import { pinClocks } from "./clocks.js";
@@ -60,6 +60,7 @@ async function boot({ awaitGuest, paused }) {
   noteStart();
   inexactThings();
   await errorsRelayed(true);
+  collectFailedLoads();
   time.frame = 0;
   setPaused(paused);
 }

@@ -140,8 +140,8 @@ export class Play {
   async #check(isLast = false) {
     await settle(() => this.#ending?.code === "game-quit");
     this.onProgress();
-    collectFailedLoads();
     if (this.#ending?.code !== "game-quit") await errorsRelayed(isLast);
+    collectFailedLoads();
     const thrown = firstError();
     forgetErrors();
     demand(thrown === null, thrown, "game-error");

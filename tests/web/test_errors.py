@@ -24,6 +24,7 @@ FAILURES = {
     "const x = new XMLHttpRequest(); x.open('GET', 'map.tmx'); x.send()": "map.tmx",
     "add('link', { rel: 'stylesheet', href: 'look.css' })": "look.css",
     "add('script', { src: 'late.js' })": "late.js",
+    "add('script', { src: cdn + 'engine.js' })": "engine.js",
     "add('script', { type: 'module', src: 'imports.js' })": "absent.js",
     "document.write('<script>null.rewritten</' + 'script>')": "rewritten",
 }
@@ -36,6 +37,7 @@ HARMLESS = [
     "screen.orientation.lock('landscape').catch((e) => console.error('Cannot turn: ' + e.message))",
     "const sound = new Audio(); sound.play(); sound.pause()",
     "new Image().src = ''; add('link', { rel: 'icon', href: 'icon.png' }); fetch('api/scores')",
+    "add('script', { src: cdn + 'lib.min.js', onerror: () => add('script', { src: 'lib-1.2.js' }) })",
     "dispatchEvent(new Event('error'))",
     "const box = add('div'); new ResizeObserver(() => { box.style.height ||= '9px' }).observe(box)",
 ]
@@ -44,9 +46,11 @@ HARMLESS = [
 async def test_failures_end_a_play_and_harmless_things_do_not(tmp_path):
     (tmp_path / "broken.png").write_text("not a picture")
     (tmp_path / "imports.js").write_text("import './absent.js'")
+    (tmp_path / "lib-1.2.js").write_text("")
     acts = [*HARMLESS, *FAILURES]
     script = f"""
       const add = (tag, fields) => document.body.appendChild(Object.assign(document.createElement(tag), fields));
+      const cdn = `http://localhost:${{location.port}}/`;
       const acts = [{", ".join(f"() => {{ {act} }}" for act in acts)}];
       playbridge.command("act", ({{ index }}) => acts[index]());
     """
