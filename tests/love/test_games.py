@@ -304,6 +304,7 @@ async def test_headless_has_cursors_and_a_least_window_size(tmp_path):
       love.mouse.setCursor(love.mouse.getSystemCursor("hand"))
       love.window.setMode(100, 100, { minwidth = 300, minheight = 200 })
       love.graphics.setBackgroundColor(0, 0, 1)
+      assert(love.window.getFullscreenModes()[1].width == 1920)
       seen = { love.mouse.getCursor():getType(), love.graphics.getDimensions() }"""
     async with playing(tmp_path, main) as agent:
         picture = picture_in(await agent.call("game_play", steps=[{"wait": 1}], screenshot=True))
