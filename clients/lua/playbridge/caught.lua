@@ -18,6 +18,9 @@ local ABSENCES = { "module '.-' not found", "does not exist", "no such file", "c
 
 -- The newest distinct messages, the one that no line has followed yet, and the one that an xpcall's handler has now.
 local messages, newest, handled = {}, nil, nil
+-- For each message, the part that a report would repeat: its first line, without the place if enough is left.
+local parts = {}
+local has_place = false
 
 local function has_any(text, patterns)
   for _, pattern in ipairs(patterns) do
@@ -38,9 +41,12 @@ local function remember(problem)
   end
   if type(problem) ~= "string" or problem == "" then return nil end
   newest = problem
-  if not messages[problem] then
-    messages[#messages + 1], messages[problem] = problem, match(problem, "^[^\n]*")
-    if #messages > KEPT then messages[table.remove(messages, 1)] = nil end
+  if not parts[problem] then
+    local line = match(problem, "^%s*([^\n]*)")
+    local bare = match(line, ":%d+: (.+)") or line
+    messages[#messages + 1], parts[problem] = problem, #bare >= DISTINCTIVE and bare or line
+    if #messages > KEPT then parts[table.remove(messages, 1)] = nil end
+    has_place = has_place or find(problem, PLACE) ~= nil
   end
   return problem
 end
@@ -49,9 +55,7 @@ end
 local function repeated_in(text)
   for index = #messages, 1, -1 do
     local message = messages[index]
-    local line = messages[message]
-    local bare = match(line, ":%d+: (.+)") or line
-    local part = #bare >= DISTINCTIVE and bare or line
+    local part = parts[message]
     if (#part >= DISTINCTIVE or message == newest and part ~= "") and find(text, part, 1, true) then return message end
   end
 end
@@ -75,12 +79,12 @@ end
 
 -- Whether text that the game draws or saves reports a crash. Less is enough in print, which no player sees.
 function caught.is_crash_report(text)
-  local message = messages[1] and type(text) == "string" and #text >= DISTINCTIVE and repeated_in(text)
+  local message = has_place and type(text) == "string" and #text >= DISTINCTIVE and repeated_in(text)
   return message and find(message, PLACE) and (is_fault(message) or has_traceback(text)) or false
 end
 
 function caught.reset()
-  messages, newest, handled = {}, nil, nil
+  messages, parts, newest, handled, has_place = {}, {}, nil, nil, false
 end
 
 local function note(ok, ...)

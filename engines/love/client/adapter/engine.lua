@@ -1,4 +1,5 @@
 -- Boots the game with LÖVE's own boot code, any number of times in one process.
+local caught = require("playbridge.caught")
 local Checkpoint = require("adapter.checkpoint")
 local ffi = require("ffi")
 local guard = require("playbridge.guard")
@@ -142,6 +143,7 @@ end
 -- Runs conf.lua and main.lua.
 function engine.boot()
   love.boot()
+  caught.reset() -- of what LÖVE itself has tried
   -- Its notices are drawn over the game, and fade by the wall clock.
   love.setDeprecationOutput(false)
   love.init()

@@ -17,6 +17,8 @@ local builtin_pairs, builtin_next = _G.pairs, _G.next
 local routes, walks, queues
 -- By table, for this frame: the keys passed over, whether its last loop is unfinished, and that it has only numbers.
 local waste, unfinished, numeric
+-- The keys passed over in this frame, in all tables. Most frames are too short to be worth counting by table.
+local passed = 0
 
 local function weak(mode)
   return setmetatable({}, { __mode = mode })
@@ -33,6 +35,7 @@ end
 
 function order.reset()
   key_order.reset()
+  passed = 0
   forget_tables()
 end
 
@@ -45,12 +48,11 @@ local function has_only_numbers(source)
   return true, count
 end
 
-local has_waste = false
-
 function order.next_frame()
   key_order.next_frame()
-  if not has_waste then return end
-  has_waste = false
+  local was_short = passed <= MAX_WASTE
+  passed = 0
+  if was_short then return end
   for source in next, numeric do
     if not has_only_numbers(source) then inexact.note("a large list that gains other keys") end
   end
@@ -59,18 +61,19 @@ end
 
 -- Returns a function that undoes what loops do from now on.
 function order.suspend()
-  local resume, kept = key_order.suspend(), { queues, waste, unfinished, numeric }
+  local resume, kept = key_order.suspend(), { queues, waste, unfinished, numeric, passed }
   forget_tables()
   return function()
     resume()
     forget_tables()
-    queues, waste, unfinished, numeric = unpack(kept)
+    queues, waste, unfinished, numeric, passed = unpack(kept)
   end
 end
 
 local function has_cost_too_much(source, count)
-  if count <= SMALL then return false end
-  has_waste, waste[source] = true, (waste[source] or 0) + count
+  passed = passed + count
+  if count <= SMALL or passed <= MAX_WASTE then return false end
+  waste[source] = (waste[source] or 0) + count
   return waste[source] > MAX_WASTE
 end
 
@@ -102,7 +105,7 @@ local function follow(route, key)
     local value = rawget(route.source, route[place])
     if type(value) ~= "nil" then return route[place], value end
   end
-  if #route > SMALL then unfinished[route.source] = nil end
+  if passed > MAX_WASTE then unfinished[route.source] = nil end
   return nil
 end
 
@@ -141,7 +144,7 @@ end
 local function ordered_pairs(source)
   if type(source) ~= "table" then return builtin_pairs(source) end
   collector.before_loop(source)
-  if numeric[source] then return next, source, nil end
+  if passed > MAX_WASTE and numeric[source] then return next, source, nil end
   -- Numbers hash alike in every run.
   local only_numbers, count = has_only_numbers(source)
   if only_numbers then
@@ -150,9 +153,11 @@ local function ordered_pairs(source)
   end
   if queues[source] then return ordered_next, source, nil end
   local route = route_of(source)
-  if #route > SMALL then
+  if passed <= MAX_WASTE then
+    passed = passed + #route
+  elseif #route > SMALL then
     if unfinished[source] and has_cost_too_much(source, #route) then queues[source] = KeyQueue.new() end
-    has_waste, unfinished[source] = true, true
+    unfinished[source] = true
   end
   return follow, route, nil
 end

@@ -113,10 +113,13 @@ end
 function outside.confine()
   local cache = os.getenv("XDG_CACHE_HOME") or (os.getenv("HOME") or "") .. "/.cache"
   local folders = { "/dev", "/proc", os.getenv("XDG_RUNTIME_DIR") }
-  for _, name in ipairs({ "mesa_shader_cache", "mesa_shader_cache_db", "nvidia" }) do
+  for _, name in ipairs({ "mesa_shader_cache_db", "nvidia" }) do
     table.insert(folders, cache .. "/" .. name)
   end
-  table.insert(folders, os.getenv("MESA_SHADER_CACHE_DIR") or "/dev")
+  local mesa = os.getenv("MESA_SHADER_CACHE_DIR")
+  table.insert(folders, mesa or cache .. "/mesa_shader_cache")
+  -- Only a folder that exists can be allowed, and without its cache Mesa is slow to start.
+  if jit.os == "Linux" and not os.getenv("MESA_SHADER_CACHE_DISABLE") then system.make_folders(folders[#folders]) end
   guard.confine(folders)
 end
 
