@@ -8,7 +8,8 @@ import { setPaused, whileFrozen } from "./time.js";
 import { scopeSearch } from "./variables.js";
 import { drawAll } from "./webgl.js";
 
-const SEARCH_MS = 5000;
+// The driver always ends its search, however busy the machine, unless it has gone.
+const SEARCH_MS = 60_000;
 // The driver adds this function to the window. The game has no use for it.
 const signal = globalThis.playbridgeSignal;
 delete globalThis.playbridgeSignal;
