@@ -83,3 +83,13 @@ def test_set_changes_live_state_or_says_why_not(start) -> None:
     assert (wire.value("list"), wire.value("flag")) == ([1, {"a": [1]}], True)
     assert put(1, "list", 2) == put(1, "ghost") == "no-path"
     assert put(1) == put(None, "list", 0) == put(1, "copy") == put(1, "copy", "updates") == "bad-step"
+
+
+def test_identities_tell_a_changed_object_from_its_replacement(start) -> None:
+    wire = Wire.to(start("{ hero = { hp = 1 } }")).greet()
+    seen = []
+    for path, value in ((["hero", "hp"], 2), (["hero", "hp"], 3), (["hero"], {"hp": 3})):
+        wire.play({"op": "set", "path": path, "value": value})
+        seen.append(wire.data("look", paths=[["hero"]], identities=True)["values"][0]["value"]["$identity"])
+    assert seen[0] == seen[1] != seen[2]
+    assert wire.value("hero") == {"hp": 3}

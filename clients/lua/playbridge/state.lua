@@ -212,8 +212,16 @@ local function path_of(place, base)
   return path
 end
 
+-- A number for each table that a recording has met, by which it tells a new object from an old one.
+local identities, identified = setmetatable({}, { __mode = "k" }), 0
+
+local function identity_of(source)
+  if not identities[source] then identified, identities[source] = identified + 1, identified + 1 end
+  return identities[source]
+end
+
 -- A bounded copy, ready for `json.encode`, of the value found at the path `base`.
-function State:snapshot(root, limit, width, base)
+function State:snapshot(root, limit, width, base, identify)
   local queue, seen = {}, {}
   base = base or {}
 
@@ -250,6 +258,7 @@ function State:snapshot(root, limit, width, base)
       shown = count > MAX_KEYS and 0 or math.min(#names, room)
       for index = 1, shown do target[names[index]] = copy(values[names[index]], place, names[index]) end
       if count > shown then target["$more"] = count - shown end
+      if identify and not is_view(source) then target["$identity"] = identity_of(source) end
     end
     numbering.note(holder, key, source)
     limit = limit - shown
@@ -258,10 +267,10 @@ function State:snapshot(root, limit, width, base)
 end
 
 -- The protocol's reading of one path.
-function State:read(path, limit, width)
+function State:read(path, limit, width, identify)
   local value, container, index = self:follow(self.root, path, 1, #path)
   if value == nil then return { missing = self:missing(container, index - 1) } end
-  local reading = { value = self:snapshot(value, limit, width, path) }
+  local reading = { value = self:snapshot(value, limit, width, path, identify) }
   if container then numbering.note(container, index, value) end
   return reading
 end
@@ -270,7 +279,7 @@ end
 function State:readings(selection)
   local readings = json.list()
   for index, path in ipairs(selection.paths) do
-    readings[index] = self:read(path, selection.limit or 2000, selection.width or 100)
+    readings[index] = self:read(path, selection.limit or 2000, selection.width or 100, selection.identities == true)
   end
   return readings
 end
