@@ -7,8 +7,9 @@ from ...bridge.launch import Launch
 from ...protocol.errors import Failure
 from ..base import Engine
 lazy from .chromium import find_browser
+lazy from .dev_server import find_dev_server
 lazy from .page import run_page
-lazy from .project import PAGE, add_script_tag, keys_mentioned, scripts_of, write_client
+lazy from .project import PAGE, add_script_tag, keys_mentioned, unbuilt_part, write_client
 lazy from .script import client_script
 
 
@@ -19,13 +20,16 @@ class Web(Engine):
     adapter: Path | None = None
 
     def detect(self, root: Path) -> bool:
-        return (root / "index.html").is_file()
+        return (root / "index.html").is_file() or ((root / "package.json").is_file() and bool(find_dev_server(root)))
 
     async def run(self, launch: Launch) -> None:
 
         if problems := self.check(launch.game):
             raise problems[0]
-        await run_page(launch, launch.game.url or launch.game.root, self.adapter, engine=self.name)
+        game, server = launch.game, find_dev_server(launch.game.root)
+        await run_page(
+            launch, game.url or (server if server and server.program else game.root), self.adapter, engine=self.name
+        )
 
     def install(self, game: GameConfig) -> list[str]:
 
@@ -41,13 +45,16 @@ class Web(Engine):
             find_browser(game.executable)
         except Failure as failure:
             problems.append(failure)
-        if game.url:
+        server = find_dev_server(game.root)
+        if game.url or (server and server.program):
             return problems
         hint = 'Start its dev server, and set `url = "http://localhost:5173"` or the like in playbridge.toml.'
+        if server:
+            hint = f"Install the project's packages, as with `npm install`, and playbridge starts {server.package}."
         if not (game.root / PAGE).is_file():
             problems.append(Failure("not-found", f"{game.root} has no {PAGE}.", f"Correct `root`. Or: {hint}"))
-        elif unbuilt := [source for source in scripts_of(game.root) if source.endswith((".ts", ".tsx", ".jsx"))]:
-            problems.append(Failure("needs-build", f"{PAGE} loads {unbuilt[0]}, which no browser runs as it is.", hint))
+        elif unbuilt := unbuilt_part(game.root):
+            problems.append(Failure("needs-build", f"{PAGE} loads {unbuilt}, which no browser runs as it is.", hint))
         return problems
 
     def guess_inputs(self, game: GameConfig) -> list[str]:

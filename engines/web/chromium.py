@@ -18,7 +18,7 @@ from ...protocol.errors import Failure
 from .devtools import DevTools, Json, open_devtools
 
 # The same everywhere, so that a recorded click lands on the same spot.
-WINDOW = {"width": 1280, "height": 800}
+WINDOW = (1280, 800)
 TIME_ZONE = "UTC"
 LOCALE = "en-US"
 # Chromium makes a socket two levels down in its temporary folder, and a socket's path has at most 103 bytes.
@@ -123,15 +123,18 @@ async def pin_locale(session: DevTools, target: Json) -> None:
 
 
 @asynccontextmanager
-async def open_page(pipe: socket.socket) -> AsyncGenerator[DevTools]:
+async def open_page(pipe: socket.socket, size: tuple[int, int] = WINDOW) -> AsyncGenerator[DevTools]:
     """A blank page in the browser that is starting at the other end. Its storage lives only in memory."""
     async with open_devtools(pipe) as page:
         context = await page.call("Target.createBrowserContext")
+        width, height = size
         # The window's own bars take some of its height.
-        size = WINDOW | {"height": WINDOW["height"] + 90}
-        target = await page.call("Target.createTarget", url="about:blank", newWindow=True, **context, **size)
+        window = {"newWindow": True, "width": width, "height": height + 90}
+        target = await page.call("Target.createTarget", url="about:blank", **context, **window)
         page.session = (await page.call("Target.attachToTarget", flatten=True, **target))["sessionId"]
-        await page.call("Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, **WINDOW)
+        await page.call(
+            "Emulation.setDeviceMetricsOverride", deviceScaleFactor=1, mobile=False, width=width, height=height
+        )
         # Many games pause themselves when they lose the focus.
         await page.call("Emulation.setFocusEmulationEnabled", enabled=True)
         yield page

@@ -101,8 +101,22 @@ function muteHotReload() {
   interceptNew("WebSocket", ([url, protocol], kind) => {
     const path = addressOf(url)?.pathname;
     const isWebpack = path === "/ws" && Object.keys(globalThis).some((name) => name.startsWith("webpackHotUpdate"));
-    return isWebpack || /^vite-(hmr|ping)$/.test(protocol) ? silentSocket(url, kind) : null;
+    const isLiveServer = path?.endsWith("/ws") && document?.currentScript?.text.includes("refreshCSS");
+    return isWebpack || isLiveServer || /^vite-(hmr|ping)$/.test(protocol) ? silentSocket(url, kind) : null;
   });
+}
+
+/** The browser tells nobody but its maker of a worker that could not start. */
+function reportFailedWorkers() {
+  for (const name of ["Worker", "SharedWorker"]) {
+    const original = globalThis[name];
+    interceptNew(name, (args, kind) => {
+      const worker = Reflect.construct(original, args, kind);
+      const text = `Could not start the worker ${args[0]}: it is missing, or has a syntax error or a bad import`;
+      worker.addEventListener("error", (event) => event instanceof ErrorEvent || console.error(text));
+      return worker;
+    });
+  }
 }
 
 /** A blank window that nobody sees, for a game that goes on to use the pop-up that it asked for. */
@@ -169,6 +183,7 @@ function replaceClipboard() {
 export function guard({ allowed }) {
   if (allowed) holdBackWrites(allowed);
   muteHotReload();
+  reportFailedWorkers();
   if (!document) return;
   holdBackWindows();
   replaceClipboard();

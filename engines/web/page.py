@@ -11,6 +11,7 @@ from ...bridge.launch import Launch
 from ...bridge.system.tasks import nursery_without_groups
 from ...protocol.errors import Failure
 from . import chromium
+from .dev_server import DevServer, serve_project
 from .devtools import DevTools, Json
 from .errors import ErrorWatch
 from .folder import serve_folder
@@ -25,7 +26,9 @@ EXIT_GRACE = 1.0
 
 
 class _Page:
-    def __init__(self, devtools: DevTools, launch: Launch, url: str, settings: Json, adapter: Path | None) -> None:
+    def __init__(
+        self, devtools: DevTools, launch: Launch, url: str, settings: Json, adapter: Path | None, isolation: Isolation
+    ) -> None:
         self._devtools = devtools
         self._launch = launch
         self._url = url
@@ -34,8 +37,8 @@ class _Page:
         self._settings["relaysErrors"] = True
         self._injected: Json = {}
         self._greeted = trio.Event()
-        self._isolation = Isolation(devtools, launch, url if settings["isFolder"] else None)
-        self._errors = ErrorWatch(devtools)
+        self._isolation = isolation
+        self._errors = ErrorWatch(devtools, url)
 
     async def drive(self) -> None:
         """Load the game, and serve its page until that closes."""
@@ -79,7 +82,7 @@ class _Page:
         source = f"if (window === top) {client}{self._isolation.script}"
         self._injected = await page.call("Page.addScriptToEvaluateOnNewDocument", source=source)
         self._greeted = trio.Event()
-        self._errors.is_starting = True
+        await self._errors.expect_start()
         outcome = await page.call("Page.navigate", url=self._url)
         if "loaderId" not in outcome:  # only the fragment changed
             await page.call("Page.reload")
@@ -103,14 +106,22 @@ class _Page:
         return {"image": (await self._devtools.call("Page.captureScreenshot", optimizeForSpeed=True))["data"]}
 
 
-async def run_page(launch: Launch, source: str | Path, adapter: Path | None = None, **settings: Any) -> None:
-    """Play a URL, or the `index.html` of a folder, until its window closes.
+async def run_page(
+    launch: Launch,
+    source: str | Path | DevServer,
+    adapter: Path | None = None,
+    size: tuple[int, int] = chromium.WINDOW,
+    **settings: Any,
+) -> None:
+    """Play a URL, a project, or the `index.html` of a folder, in a window of this size until that closes.
 
     `settings` go to the client: `engine` is the name in its greeting, and with `awaitGuest` frames run until a runtime
     in the page has called `playbridge.guest`.
     """
     browser = chromium.find_browser(launch.game.executable)
     command = chromium.command(browser, launch.scratch / "profile", headless=launch.headless)
+    # The browser keeps a public site from dialling this machine. This lets it reach our port, and no other.
+    command.append(f"--ip-address-space-overrides=127.0.0.1:{launch.port}=public")
     ours, theirs = socket.socketpair()
     with ours, theirs:
         async with nursery_without_groups() as nursery:
@@ -121,12 +132,17 @@ async def run_page(launch: Launch, source: str | Path, adapter: Path | None = No
                         await launch.run_game(argv, env, **options)
                 nursery.cancel_scope.cancel()
 
-            url = await nursery.start(serve_folder, source) if isinstance(source, Path) else source
-            settings["isFolder"] = isinstance(source, Path)
+            if isinstance(source, DevServer):
+                url = await nursery.start(serve_project, source, launch)
+            else:
+                url = await nursery.start(serve_folder, source) if isinstance(source, Path) else source
+            # Its port is another in each launch.
+            settings["isFolder"] = not isinstance(source, str)
             nursery.start_soon(run_browser)
             try:
-                async with chromium.open_page(ours) as devtools:
-                    await _Page(devtools, launch, str(url), settings, adapter).drive()
+                async with chromium.open_page(ours, size) as devtools:
+                    isolation = Isolation(devtools, launch, url if isinstance(source, Path) else None)
+                    await _Page(devtools, launch, str(url), settings, adapter, isolation).drive()
             except Failure as failure:
                 if failure.code != "browser-closed":
                     raise

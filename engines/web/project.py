@@ -27,6 +27,11 @@ _HEADER = "// Written by `playbridge init`, which replaces this file. Do not edi
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SCRIPT = re.compile(r"<script\b[^<>]*>", re.IGNORECASE)
 _SRC = re.compile(r"""\ssrc\s*=\s*["']?([^"'\s>?#]+)""", re.IGNORECASE)
+# A package's name, in one of the imports that open a module.
+_BUNDLED_IMPORT = re.compile(
+    r"""\A\W?(?:(?:import\b|//)[^\n]*+\s++)*?import\s(?:[^"';]+\sfrom\s*)?["']([@\w][^"':]*)["']"""
+)
+_SHARED_MEMORY = re.compile(r"SharedArrayBuffer|crossOriginIsolated")
 _SKIPPED = re.compile(rf"\..*|node_modules|dist|vendor|libs?|playbridge\..*|.*{LIBRARY_FILE}")
 _KEY_NAME = re.compile(
     r"""["'](Key[A-Z]|Digit\d|Arrow[A-Z]\w+|Space|Enter|Escape|Shift(?:Left)?)["']"""
@@ -64,6 +69,30 @@ def scripts_of(root: Path) -> list[str]:
     return [source[1] for tag in _script_tags(html) if (source := _SRC.search(tag[0]))]
 
 
+def unbuilt_part(root: Path) -> str | None:
+    """Something that the folder's page loads, and that only a bundler can serve."""
+    has_import_map = "importmap" in read_source(root / PAGE).lower()
+    for source in scripts_of(root):
+        if source.endswith((".ts", ".tsx", ".jsx")):
+            return source
+        with suppress(Failure, OSError):
+            found = _BUNDLED_IMPORT.search(read_source(inside(root, root / source.lstrip("/"))))
+            if found and not has_import_map:
+                return f'"{found[1]}" through {source}'
+    return None
+
+
+def needs_shared_memory(root: Path) -> bool:
+    """Whether the game may use threads, as exports of Godot, Unity and love.js do. Blocks."""
+    return any(_SHARED_MEMORY.search(text) for text in _source_texts(root))
+
+
+def _source_texts(root: Path) -> Iterator[str]:
+    for path in islice(_sources(root), MAX_SOURCES):
+        with suppress(Failure):
+            yield read_source(path)
+
+
 def _sources(root: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(root):
         folders[:] = sorted(name for name in folders if not _SKIPPED.fullmatch(name))
@@ -73,13 +102,11 @@ def _sources(root: Path) -> Iterator[Path]:
 
 def keys_mentioned(root: Path) -> list[str]:
     keys: list[str | None] = []
-    for path in islice(_sources(root), MAX_SOURCES):
-        with suppress(Failure):
-            text = read_source(path)
-            keys += [standard_key("".join(groups)) for groups in _KEY_NAME.findall(text)]
-            keys += [chr(int(number)).lower() for number in _LETTER_NUMBER.findall(text)]
-            if re.search(r"\.(?:keyCode|which)\b", text):
-                keys += [_KEY_NUMBERS.get(int("".join(groups))) for groups in _KEY_NUMBER.findall(text)]
+    for text in _source_texts(root):
+        keys += [standard_key("".join(groups)) for groups in _KEY_NAME.findall(text)]
+        keys += [chr(int(number)).lower() for number in _LETTER_NUMBER.findall(text)]
+        if re.search(r"\.(?:keyCode|which)\b", text):
+            keys += [_KEY_NUMBERS.get(int("".join(groups))) for groups in _KEY_NUMBER.findall(text)]
     return sorted(set(filter(None, keys)))
 
 
