@@ -4,18 +4,25 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...bridge.config import GameConfig, positive
+from ...bridge.launch import Launch
+from ...protocol.errors import Failure
 from ..web import Web
-lazy from ..web.project import CLIENT, insert_line, read_source, scripts_of, write_client
+from .manifest import MANIFEST
+lazy from ..web.project import PAGE
 lazy from ..web.script import client_script
+lazy from .project import entry_of, has_client, how_to_play, install_in
 
 PORT = 7777
 PACKAGE = "@emptysock/engine"
-# Where a project with no page of its own starts, in the order of looking.
-_ENTRIES = [f"{folder}{stem}.{kind}" for folder in ("src/", "") for stem in ("main", "game") for kind in ("ts", "js")]
 # Named one by one, so that a bundler can still drop the rest of the engine.
-_EXPORTS = "{ Game: engine.Game, QueryChannel: engine.QueryChannel, Meta: engine.Meta, Transform: engine.Transform }"
+_EXPORTS = ("Game", "Scene", "QueryChannel", "Meta", "Transform", "PhysicsSystem", "RenderPipeline")
 # How Vite and the IDE mark a release build.
 _IS_RELEASE = 'import.meta.env?.PROD || (typeof DEBUG !== "undefined" && !DEBUG)'
+
+
+def _has_only_the_ide(game: GameConfig) -> bool:
+    """The IDE holds the engine and makes the page, so such a project has nothing that a browser could open."""
+    return (game.root / MANIFEST).is_file() and not (game.url or game.run or (game.root / PAGE).is_file())
 
 
 class EmptySock(Web):
@@ -33,24 +40,46 @@ class EmptySock(Web):
         return positive(env, "EMPTYSOCK_BRIDGE_PORT", PORT, 65535)
 
     def detect(self, root: Path) -> bool:
-        manifest = root / "package.json"
-        return manifest.is_file() and f'"{PACKAGE}"'.encode() in manifest.read_bytes()
+        package = root / "package.json"
+        return (root / MANIFEST).is_file() or (package.is_file() and f'"{PACKAGE}"'.encode() in package.read_bytes())
+
+    def editor_advice(self, game: GameConfig) -> str | None:
+        if not _has_only_the_ide(game):
+            return None
+        if problems := self.check(game):
+            return f"{problems[0].message} {problems[0].hint}"
+        return how_to_play(game.root, entry_of(game.root) or "the entry module")
+
+    async def run(self, launch: Launch) -> None:
+        if advice := self.editor_advice(launch.game):
+            message = f"{launch.game.name} runs only in the EmptySock IDE, which holds its engine."
+            raise Failure("cannot-start", message, f"{advice} game_look and game_play then need no launch.")
+        await super().run(launch)
 
     def install(self, game: GameConfig) -> list[str]:
         """An import in the entry module, which hands over the engine; or with no such module, a script tag."""
-
-        candidates = (game.root / name.lstrip("/") for name in (*scripts_of(game.root), *_ENTRIES))
-        modules = (path for path in candidates if path.is_file() and path.name != CLIENT)
-        entry = next((path for path in modules if "import " in read_source(path)), None)
-        if not entry:
+        if not (entry := entry_of(game.root)):
+            if _has_only_the_ide(game):
+                raise self.check(game)[0]
             return super().install(game)
         settings = {"engine": self.name, "port": game.port or self.default_port}
         client = client_script(settings, self.adapter, is_release=_IS_RELEASE)
-        script = f'import * as engine from "{PACKAGE}";\n{client}globalThis.playbridge.emptysock({_EXPORTS});\n'
-        changes, text = write_client(game.root, entry.parent, script), read_source(entry)
-        if f"/{CLIENT}" in text:
-            return changes
-        return changes + insert_line(game.root, entry, f'import "./{CLIENT}";', int(text.startswith("\ufeff")))
+        exports = ", ".join(f"{name}: engine.{name}" for name in _EXPORTS)
+        script = f'import * as engine from "{PACKAGE}";\n{client}globalThis.playbridge.emptysock({{ {exports} }});\n'
+        return install_in(game.root, entry, script)
+
+    def check(self, game: GameConfig) -> list[Failure]:
+        if not _has_only_the_ide(game):
+            return super().check(game)
+        try:
+            if not (entry := entry_of(game.root)):
+                return [Failure("not-found", f"{MANIFEST} names no entry module.", "Set its `entryPoint`.")]
+            if has_client(game.root, entry):
+                return []
+        except Failure as failure:
+            return [failure]
+        fault = "does not import the playbridge client" if (game.root / entry).is_file() else "does not exist"
+        return [Failure("no-client", f"The entry module {entry} {fault}.", "Run `playbridge init`.")]
 
 
 ENGINE = EmptySock()

@@ -1,5 +1,5 @@
 // A stand-in for @emptysock/engine: the part of its API that playbridge uses, and enough to run a small game.
-// Bodies are circles that never move.
+// Each rule that it copies names its file in packages/engine/src of eleferrets/emptysock-engine.
 import { QueryChannel } from "./queries.js";
 
 export { QueryChannel };
@@ -15,16 +15,22 @@ export const PhysicsBody = component("PhysicsBody", {
   position: { x: 0, y: 0 },
   rotation: 0,
   velocity: { x: 0, y: 0 },
+  bodyHandle: null,
 });
 
-class Scene {
+export class Scene {
+  _liveEntities = new Set();
   entities = new Map();
   definitions = new Map();
+  #order = [];
+  #lastId = 0;
+  #freed = [];
 
+  // Scene.ts: it accepts a name, and drops it.
   spawn() {
     const components = new Map();
     const entity = {
-      eid: this.entities.size + 1,
+      eid: this.#freed.pop() ?? ++this.#lastId,
       components,
       get: ({ componentName }) => components.get(componentName),
       add: (definition, overrides) => {
@@ -32,20 +38,67 @@ class Scene {
         components.set(definition.componentName, { ...definition.createDefaults(), ...overrides });
       },
     };
+    this._liveEntities.add(entity.eid);
     this.entities.set(entity.eid, entity);
+    this.#order.push(entity);
     return entity;
   }
 
+  // Scene.ts turns on bitECS's versioned ids: a signed 32-bit number, whose top byte counts the reuses of its slot.
+  destroy({ eid }) {
+    this.#freed.push((eid + 2 ** 24) | 0);
+    this._liveEntities.delete(eid);
+    this.entities.delete(eid);
+  }
+
+  // Scene.ts: this is a bitECS query, which first fills the place of each destroyed entity with the last one.
   each(definition, visit) {
-    for (const entity of this.entities.values()) if (entity.get(definition)) visit(entity.get(definition), entity);
+    for (const gone of this.#order.filter(({ eid }) => !this.entities.has(eid))) {
+      this.#order[this.#order.indexOf(gone)] = this.#order.at(-1);
+      this.#order.pop();
+    }
+    for (const entity of [...this.#order]) if (entity.get(definition)) visit(entity.get(definition), entity);
   }
 }
 
-class Actors {
+// systems/PhysicsSystem.ts: a body is read once, in its first update, and is written back after every step.
+export class PhysicsSystem {
+  simulated = new Map();
+
+  async init() {
+    const { World } = await import("./physics.js");
+    this.world = new World();
+  }
+
+  update(scene, dt) {
+    const bodies = [];
+    scene.each(PhysicsBody, (_, entity) => bodies.push(entity));
+    for (const fields of bodies.map((entity) => entity.get(PhysicsBody)))
+      fields.bodyHandle ??= this.world.createRigidBody(structuredClone(fields));
+    this.world.step(dt);
+    for (const entity of bodies) {
+      const fields = entity.get(PhysicsBody);
+      const { position, rotation, velocity } = this.world.getRigidBody(fields.bodyHandle);
+      Object.assign(fields, structuredClone({ position, rotation, velocity }));
+      this.simulated.set(entity.eid, structuredClone(fields));
+    }
+  }
+}
+
+export class Actor {
+  inbox = [];
+
+  constructor(id) {
+    this.id = id;
+  }
+}
+
+// ActorSystem.ts
+class ActorSystem {
   byId = new Map();
 
-  register(id, receive) {
-    this.byId.set(id, { receive, inbox: [] });
+  register(actor) {
+    this.byId.set(actor.id, actor);
   }
 
   send(id, message) {
@@ -53,14 +106,18 @@ class Actors {
   }
 
   update() {
-    for (const { receive, inbox } of this.byId.values()) inbox.splice(0).forEach(receive);
+    for (const actor of this.byId.values()) for (const message of actor.inbox.splice(0)) actor.receive(message);
   }
 }
 
-class Input {
+// Input.ts: each game has its own key state, frozen once a frame, and a binding's `char` outranks its `code`.
+class InputManager {
+  // The layout of a French keyboard.
+  layout = { codeForChar: (char) => ({ a: "KeyQ", q: "KeyA" })[char] };
   #bindings = {};
   #down = new Set();
   #frozen = new Set();
+  #hear = ({ type, code }) => (type === "keydown" ? this.simulateKeyDown(code) : this.simulateKeyUp(code));
 
   get actions() {
     return Object.keys(this.#bindings);
@@ -71,12 +128,10 @@ class Input {
   simulateKeyDown = (code) => this.#down.add(code);
   simulateKeyUp = (code) => this.#down.delete(code);
   snapshot = () => (this.#frozen = new Set(this.#down));
-  isDown = (action) => this.getBindings(action).some(({ code }) => this.#frozen.has(code));
-
-  attach() {
-    addEventListener("keydown", ({ code }) => this.simulateKeyDown(code));
-    addEventListener("keyup", ({ code }) => this.simulateKeyUp(code));
-  }
+  isDown = (action) =>
+    this.getBindings(action).some(({ code, char }) => this.#frozen.has(this.layout.codeForChar(char) ?? code));
+  attach = () => ["keydown", "keyup"].forEach((type) => addEventListener(type, this.#hear));
+  detach = () => ["keydown", "keyup"].forEach((type) => removeEventListener(type, this.#hear));
 }
 
 export class ParticleEmitter {
@@ -86,42 +141,80 @@ export class ParticleEmitter {
   }
 }
 
+// systems/RenderSystem.ts: it makes a canvas of its own, and leaves the preview's unused.
+export class RenderPipeline {
+  async init({ width, height }) {
+    this.canvas = Object.assign(document.createElement("canvas"), { width, height });
+  }
+
+  renderFrame(scene) {
+    const pen = this.canvas.getContext("2d");
+    pen.fillStyle = "#24402c";
+    pen.fillRect(0, 0, this.canvas.width, this.canvas.height);
+    pen.fillStyle = "#f0ead2";
+    for (const entity of scene.entities.values()) {
+      const place = entity.get(Transform);
+      if (place) pen.fillRect(place.x - 8, place.y - 8, 16, 16);
+    }
+  }
+}
+
+export class CameraSystem {
+  attach() {}
+  update() {}
+}
+
+// systems/ViewportSystem.ts: it lays the canvas over the page.
+export class ViewportSystem {
+  init(config, { renderTarget }) {
+    Object.assign(renderTarget.canvas.style, { position: "absolute", left: 0, top: 0 });
+  }
+
+  destroy() {}
+}
+
+// Game.ts
 export class Game {
   static instances = new Set();
-  input = new Input();
+  static create = () => new Game();
+  input = new InputManager();
+  services = new Map([[ViewportSystem, new ViewportSystem()]]);
   lifecycle = null;
   #definition = null;
-  #renderer = null;
+  _renderer = null;
 
   constructor() {
     Game.instances.add(this);
   }
 
   attachRenderer(renderer) {
-    this.#renderer = renderer;
+    this._renderer = renderer;
   }
 
   async loadScene(definition) {
+    // There is no scene while its physics starts.
     this.lifecycle = null;
-    // The real engine starts its physics here, and has no scene meanwhile.
-    await null;
+    const physics = new PhysicsSystem();
+    await physics.init();
     const scene = new Scene();
-    const bodies = () => [...scene.entities.values()].filter((entity) => entity.get(PhysicsBody));
-    const physics = { bodies: () => new Map(bodies().map((entity) => [entity.eid, entity.get(PhysicsBody)])) };
-    this.lifecycle = { scene, physics, actors: new Actors(), input: this.input };
+    this.lifecycle = { scene, physics, actors: new ActorSystem(), input: this.input };
     this.#definition = definition;
-    definition.onLoad?.(scene, this.lifecycle);
+    await definition.onLoad?.(scene, this.lifecycle);
   }
 
   update(dt) {
     this.input.snapshot();
-    const { scene, actors } = this.lifecycle ?? {};
+    const { scene, actors, physics } = this.lifecycle ?? {};
     if (!scene) return;
     actors.update();
+    physics.update(scene, dt);
     this.#definition.onUpdate?.(dt);
-    this.#renderer?.renderFrame(scene, []);
+    this._renderer?.renderFrame(scene, []);
   }
 }
 
 // The IDE puts the engine here.
-window.EmptySockEngine = { Game, Meta, ParticleEmitter, PhysicsBody, QueryChannel, Transform };
+window.EmptySockEngine = {
+  ...{ Actor, CameraSystem, Game, Meta, ParticleEmitter, PhysicsBody, PhysicsSystem },
+  ...{ QueryChannel, RenderPipeline, Scene, Transform, ViewportSystem },
+};

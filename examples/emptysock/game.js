@@ -1,10 +1,16 @@
-import { Game, Meta, ParticleEmitter, PhysicsBody, Transform } from "@emptysock/engine";
+import { Actor, Game, Meta, ParticleEmitter, PhysicsBody, Transform } from "@emptysock/engine";
 
 // Meadow: walk right to the door, and you are in the cave. Space calls the guard.
 const game = new Game();
 const sparks = new ParticleEmitter({ emissionRate: 40 });
 const pen = document.getElementById("game-canvas").getContext("2d");
 let hero;
+
+class Guard extends Actor {
+  receive(message) {
+    console.log(`The guard hears ${message.type}`);
+  }
+}
 
 function place(scene, name, x, y) {
   const entity = scene.spawn();
@@ -28,9 +34,10 @@ const cave = {
 const meadow = {
   onLoad(scene, { actors }) {
     hero = place(scene, "hero", 100, 200);
-    place(scene, "rock", 300, 120).add(PhysicsBody, { type: "static", radius: 20, position: { x: 300, y: 120 } });
+    const rock = { type: "static", shape: "circle", radius: 20, position: { x: 300, y: 120 } };
+    place(scene, "rock", 300, 120).add(PhysicsBody, rock);
     place(scene, "door", 560, 200);
-    actors.register("guard", (message) => console.log(`The guard hears ${message.type}`));
+    actors.register(new Guard("guard"));
   },
   onUpdate(dt) {
     walk(dt);

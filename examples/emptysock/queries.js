@@ -1,4 +1,4 @@
-// The stand-in engine's QueryChannel. Like the real one it checks nothing, and gives nothing for an unknown kind.
+// A stand-in for the engine's bridge/QueryChannel.ts, which checks nothing, and gives nothing for an unknown kind.
 
 class Refusal extends Error {
   constructor(code, message) {
@@ -56,7 +56,7 @@ export class QueryChannel {
 
   #definition = (name) => this.#registered.get(name) ?? this.#live.scene.definitions.get(name);
   #entity = (id) => present(this.#live.scene.entities.get(id), "not-found", `There is no entity ${id}.`);
-  #bodies = () => present(this.#live.physics, "no-physics-world", "There is no physics world.").bodies();
+  #bodies = () => present(this.#live.physics, "no-physics-world", "There is no physics world.").simulated;
   #actors = () => present(this.#live.actors, "no-actor-system", "There is no actor system.").byId;
   #inbox = (id) => present(this.#actors().get(id), "not-found", `There is no actor ${id}.`).inbox;
   #navmesh = () => present(this.#live.navmesh, "no-navmesh", "There is no navmesh.");
@@ -67,7 +67,12 @@ export class QueryChannel {
   }
 
   #answers = {
-    listEntities: () => [...this.#live.scene.entities.values()].filter((each) => each.components.size).map(summary),
+    listEntities: () => {
+      const found = new Set();
+      for (const definition of this.#live.scene.definitions.values())
+        this.#live.scene.each(definition, (_, entity) => found.add(entity));
+      return [...found].map(summary);
+    },
     entityInfo: ({ entityId }) => summary(this.#entity(entityId)),
     getComponent: (query) => ({ ...this.#fields(query) }),
     setComponent: (query) => ({ ...Object.assign(this.#fields(query), query.patch) }),

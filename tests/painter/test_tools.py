@@ -137,7 +137,8 @@ async def test_listing_and_resources_need_no_tab(tmp_path, port):
     for tool in tools:
         check(tool.input_schema)
         assert 20 < len(tool.description) < 2000
-    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"delete_items", "undo"}
+    overwriting = {"delete_items", "undo", "update_items", "paint_layer", "edit_terrain", "update_layer"}
+    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == overwriting
     assert [each.mime_type for each in texts] == ["text/markdown"] * 2
     named = set(re.findall(r"`([a-z]+_[a-z_]+)`", texts[0].text)) - {"changes_requested"}
     assert named <= {tool.name for tool in tools}

@@ -85,7 +85,7 @@ async def test_failures_keep_their_shape_and_the_games_code(preview):
         error = await agent.error("scene_set_component", entityId=1, componentType="Transform", patch={"rotaton": 1})
         assert error["next"] == "Did you mean rotation?"
         sent = len(fake.requests)
-        for entity in ("hero", str(2**53), -1):
+        for entity in ("hero", str(2**53), -(2**31) - 1):
             assert (await agent.error("scene_entity_info", entityId=entity))["code"] == "not-found"
         for entity in ("1\n", "é", True):
             assert (await agent.error("scene_entity_info", entityId=entity))["code"] == "bad-argument"

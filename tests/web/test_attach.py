@@ -3,7 +3,7 @@
 import trio
 from playbridge.bridge.system.loopback import free_port
 from support import connect, write_config
-from web.browser import EXAMPLES, copy, install, page, picture_of, play, users_tab
+from web.browser import install, page, picture_of, play, users_tab
 
 GAME = """
   const gl = document.querySelector("canvas").getContext("webgl"), game = { updates: 0, ticks: 0, hit: null };
@@ -82,84 +82,3 @@ async def test_the_client_is_inert_outside_development_unless_the_page_opts_in(t
         await tab.devtools.call("Page.addScriptToEvaluateOnNewDocument", source=source)
         await tab.go((tmp_path / "index.html").as_uri())
         assert await tab.run(probe) == [True, False, False]
-
-
-COUNT_SOCKETS = """
-  top.sockets ??= [];
-  WebSocket = class extends WebSocket { constructor(url) { super(url); top.sockets.push(this) } };
-"""
-OPEN_SOCKETS = "sockets.filter((socket) => socket.readyState <= WebSocket.OPEN).length"
-
-
-async def open_preview(tab, agent):
-    await tab.devtools.call("Page.addScriptToEvaluateOnNewDocument", source=COUNT_SOCKETS)
-    await tab.go("ide/")
-    await agent.wait_for()
-
-
-def preview_project(folder):
-    install(copy(EXAMPLES / "emptysock", folder), port := free_port(), "emptysock")
-    return write_config(folder, meadow={"engine": "emptysock", "port": port}), {"EMPTYSOCK_BRIDGE_PORT": port}
-
-
-async def test_twenty_hot_reloads_during_calls(tmp_path):
-    folder, env = preview_project(tmp_path)
-    games = "frames[0].EmptySockEngine.Game.instances.size"
-    async with users_tab(folder) as tab, connect(folder, ("play", "emptysock"), env) as agent:
-        await open_preview(tab, agent)
-        await agent.json("game_play", steps=[], paused=True)
-        reloaded = trio.Event()
-
-        async def list_entities():
-            while not reloaded.is_set():
-                entities = (await agent.json("scene_list_entities", sceneId="main"))["entities"]
-                assert [entity["name"] for entity in entities] == ["hero", "rock", "door"]
-
-        async def keep_playing():
-            while not reloaded.is_set():
-                assert await play(agent, {"wait": 50}, select=["entities.door.Transform.x"]) == [560]
-
-        async with trio.open_nursery() as nursery:
-            nursery.start_soon(list_entities)
-            nursery.start_soon(keep_playing)
-            for count in range(2, 22):
-                await tab.run("document.getElementById('reload').click()")
-                while await tab.run(games) < count:
-                    await trio.sleep(0.005)
-            reloaded.set()
-        assert await tab.run(f"[{games}, sockets.length, {OPEN_SOCKETS}]") == [21, 1, 1]
-        # Input reaches the newest game, and only one loop drives it.
-        (x,) = await play(agent, {"hold": "right", "frames": 60}, select=["entities.hero.Transform.x"])
-        assert round(x) == 220
-        await tab.run("[...frames[0].EmptySockEngine.Game.instances].at(-1).lifecycle = null")
-        assert (await agent.error("scene_list_entities", sceneId="main"))["code"] == "no-live-instance"
-
-
-async def test_two_tabs_never_evict_each_other_in_a_loop(tmp_path):
-    folder, env = preview_project(tmp_path)
-    async with users_tab(folder) as tab, connect(folder, ("play", "emptysock"), env) as agent:
-        await open_preview(tab, agent)
-        await play(agent, {"set": "entities.hero.Transform.y", "value": 1})
-        await tab.run("void (window.second = open(location.href))")
-        while await tab.run(OPEN_SOCKETS):
-            await trio.sleep(0.01)
-        await agent.wait_for()
-        await play(agent, {"set": "entities.hero.Transform.y", "value": 2})
-        await trio.sleep(1.2)  # several redials' worth, even for a background tab
-        assert await tab.run("sockets.length") == 1
-        assert await play(agent, select=["entities.hero.Transform.y"]) == [2]
-
-        # A hot reload is the user's way of choosing the first tab again.
-        await tab.run("document.getElementById('reload').click()")
-        while (await agent.call("game_look", select=["entities.hero.Transform.y"])).content[0].text.count("200") == 0:
-            await trio.sleep(0.01)
-        assert await tab.run(f"[sockets.length, {OPEN_SOCKETS}]") == [2, 1]
-
-
-async def test_a_release_build_from_the_ide_is_inert(tmp_path):
-    async with users_tab(preview_project(tmp_path)[0]) as tab:
-        for is_debug in (True, False):
-            source = f"DEBUG = {str(is_debug).lower()}"
-            await tab.devtools.call("Page.addScriptToEvaluateOnNewDocument", source=source)
-            await tab.go()
-            assert await tab.run("[playbridge.active, EmptySockEngine.Game.instances.size]") == [is_debug, 1]

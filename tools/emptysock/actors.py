@@ -37,7 +37,7 @@ class Delivered(Struct):
     delivered: int
 
 
-@toolset.tool("changes")
+@toolset.tool("runs")
 async def actor_send_message(context: Context, arguments: SendArguments) -> dict[str, Any]:
     """Queue a message for one actor. The engine drops it unannounced if 1000 are already waiting."""
     echo = {"actorId": arguments.actor_id, "message": arguments.message}
@@ -45,7 +45,7 @@ async def actor_send_message(context: Context, arguments: SendArguments) -> dict
     return {"actorId": arguments.actor_id, "queued": answer.queued}
 
 
-@toolset.tool("changes")
+@toolset.tool("runs")
 async def actor_broadcast(context: Context, arguments: BroadcastArguments) -> dict[str, Any]:
     """Queue a message for every actor."""
     echo = {"message": arguments.message}

@@ -41,7 +41,8 @@ def echo_unused(**labels: Any) -> dict[str, Any]:
 
 
 def entity_number(entity_id: str | int, echo: dict[str, Any]) -> int:
-    if not re.fullmatch("[0-9]+", str(entity_id)) or int(entity_id) >= 2**53:
+    # An id's top byte counts the reuses of its slot, so the 128th makes it negative.
+    if not re.fullmatch("-?[0-9]+", str(entity_id)) or not -(2**31) <= int(entity_id) < 2**53:
         failure = Failure(
             "not-found", f"{entity_id!r} is not an entity id.", "Find its number with scene_list_entities."
         )

@@ -126,7 +126,7 @@ async def scene_get_component(context: Context, arguments: ComponentArguments) -
 
 @toolset.tool("destroys")
 async def scene_set_component(context: Context, arguments: PatchArguments) -> dict[str, Any]:
-    """Replace fields of a component, and read it back. Physics overwrites a body's position and velocity each step."""
+    """Replace fields of a component, and read it back. A simulated body takes only position, velocity, rotation."""
     query, echo = _component_query(arguments)
     async with asking(context, arguments, echo, changes=True) as send:
         # The engine would quietly create a misspelt field.

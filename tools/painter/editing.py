@@ -55,7 +55,7 @@ class AddItems(Edit):
         check(self.items, list[_Item], "items")
 
 
-@forward(toolset, "update_items", "changes", slow=True)
+@forward(toolset, "update_items", "destroys", slow=True)
 class UpdateItems(Edit):
     """Change items. Each entry has an id, and any of: fields to set, props to merge (null removes one), move [dx,dz],
     turn (degrees), a and b, towards."""
@@ -143,7 +143,7 @@ class Noise(Closed):
     seed: int | None = None
 
 
-@forward(toolset, "paint_layer", "changes", slow=True)
+@forward(toolset, "paint_layer", "destroys", slow=True)
 class PaintLayer(Edit):
     """Paint a region of a mask or category layer. feather is the width of a soft edge."""
 
@@ -157,7 +157,7 @@ class PaintLayer(Edit):
     strength: Percent | None = None
 
 
-@forward(toolset, "edit_terrain", "changes", slow=True)
+@forward(toolset, "edit_terrain", "destroys", slow=True)
 class EditTerrain(Edit):
     """Shape a region of the height layer: raise, lower or add noise by amount, flatten to height (the mean), smooth
     over radius, or slope evenly between from and to. Those are {"point":[x,z]} or regions, with an optional height."""
@@ -206,7 +206,7 @@ class CreateLayer(Edit):
     dash: bool | None = None
 
 
-@forward(toolset, "update_layer", "changes", slow=True)
+@forward(toolset, "update_layer", "destroys", slow=True)
 class UpdateLayer(Edit):
     """Change a layer's settings or classes. Only the user can unlock a layer."""
 

@@ -149,13 +149,13 @@ async def _open(context: Context, arguments: OpenMap, grant: Grant) -> Reply:
     return await (result.reply(opened_browser=link) if link else result.reply())
 
 
-@toolset.tool("changes", "once")
+@toolset.tool("launches", "once")
 async def open_map(context: Context, arguments: OpenMap) -> Reply:
     """Open the map in a folder. The app saves the one that it has open first."""
     return await _open(context, arguments, await trio.to_thread.run_sync(_existing, context, arguments.path))
 
 
-@toolset.tool("changes", "once")
+@toolset.tool("launches", "once")
 async def create_map(context: Context, arguments: CreateMap) -> Reply:
     """Create a map in a folder that has none, and open it. By default it is 256 m square and centred on [0,0], with
     the basic layers; "same" takes empty copies of the open map's."""

@@ -1,41 +1,41 @@
-// A stand-in for the EmptySock IDE's preview: the game runs in a sandboxed blob: iframe, with the engine on
-// `window.EmptySockEngine`, and a hot reload runs the game's code again in the same window.
+// A stand-in for the EmptySock IDE's preview, after apps/ide/src/services/PlayRunner.ts and its CanvasPreview.tsx.
 
-const frame = document.querySelector("iframe");
-const PROJECT = new URL("..", import.meta.url);
+const control = (id) => document.getElementById(id);
+const tell = (message) => document.querySelector("iframe")?.contentWindow.postMessage(message, "*");
+const blobUrl = (text, type) => URL.createObjectURL(new Blob([text], { type }));
+let pendingReload;
 
-/** What the IDE's bundler does, for the forms of import that this game and its client use. */
-async function build(path) {
-  let code = await (await fetch(new URL(path, PROJECT))).text();
-  for (const [line, imported] of code.matchAll(/^import "(.+)";$/gm)) {
-    const bundled = await build(imported);
-    code = code.replace(line, () => `{\n${bundled}\n}`);
-  }
-  const engineImport = /^import (?:\* as )?(.+) from "@emptysock\/engine";$/m;
-  return code.replace(engineImport, "const $1 = window.EmptySockEngine;").replaceAll("import.meta", "({})");
+async function build(format) {
+  const { code, error = "" } = await (await fetch(`build?format=${format}&debug=${control("debug").checked}`)).json();
+  control("errors").textContent = error;
+  return code;
 }
-
-const PAGE = `<!doctype html>
-<body style="margin: 0"><canvas id="game-canvas" width="640" height="360"></canvas>
-<script type="module">
-  import "${new URL("engine.js", PROJECT)}";
-  addEventListener("message", ({ source, data }) => {
-    if (source !== parent || data.type !== "es-hot-reload") return;
-    window.__es_before_reload__?.();
-    new Function(data.code)();
-  });
-</script>`;
 
 async function hotReload() {
-  frame.contentWindow.postMessage({ type: "es-hot-reload", code: await build("game.js") }, "*");
+  const code = await build("iife");
+  if (code) tell({ type: "es-hot-reload", code });
 }
 
-function play() {
-  URL.revokeObjectURL(frame.src);
-  frame.src = URL.createObjectURL(new Blob([PAGE], { type: "text/html" }));
+/** Each Play is a new, sandboxed `blob:` iframe. */
+async function play() {
+  clearTimeout(pendingReload);
+  document.querySelector("iframe")?.remove();
+  const code = await build("esm");
+  if (!code) return;
+  const page = `<!doctype html>
+<body style="margin: 0"><canvas id="game-canvas" width="640" height="360"></canvas>
+<script src="${location.origin}/frame.js"></script>
+<script type="module" src="${location.origin}/engine.js"></script>
+<script type="module" src="${blobUrl(code, "text/javascript")}"></script>`;
+  const frame = Object.assign(document.createElement("iframe"), { title: "Preview", width: 640, height: 360 });
+  frame.sandbox = "allow-scripts allow-same-origin";
+  frame.src = blobUrl(page, "text/html");
+  // CanvasPreview.tsx: a debug build is hot-reloaded half a second after Play, though nothing has changed.
+  if (control("debug").checked) frame.onload = () => (pendingReload = setTimeout(hotReload, 500));
+  document.body.append(frame);
 }
 
-frame.onload = hotReload;
-document.getElementById("reload").onclick = hotReload;
-document.getElementById("play").onclick = play;
+control("play").onclick = play;
+control("reload").onclick = hotReload;
+control("cap").onchange = ({ target }) => tell({ type: "set-fps-cap", cap: Number(target.value) });
 play();
