@@ -1,4 +1,5 @@
 // The failures that the protocol names, and checks on what a query holds.
+import { throughSourceMaps } from "./sourcemaps.js";
 
 export class Problem extends Error {
   constructor(code, message = "", details = {}) {
@@ -32,7 +33,8 @@ export function traceback(thrown) {
     const frames = String(thrown?.stack ?? "")
       .replace(headline, "")
       .split("\n");
-    return [headline, ...frames.filter((line) => line && !line.includes("playbridge.js"))].join("\n");
+    const own = frames.filter((line) => line && !line.includes("playbridge.js"));
+    return [headline, ...own.map((line) => throughSourceMaps(line))].join("\n");
   } catch {
     return "A value that cannot be shown was thrown.";
   }

@@ -1,6 +1,7 @@
 // Errors that only the browser's driver can read: those of workers, iframes and other sites' scripts.
 import { log } from "./logs.js";
 import { within } from "./native.js";
+import { throughSourceMaps } from "./sourcemaps.js";
 
 const RELAY_MS = 5000;
 
@@ -26,6 +27,7 @@ export const relay = {
 
   log(level, text) {
     relayedLines++;
+    text = throughSourceMaps(text);
     log(level, text);
   },
 

@@ -78,10 +78,12 @@ async def test_a_vite_project_is_served_for_as_long_as_its_launch_and_may_be_edi
             direct.sendall(b"GET /main.ts HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert direct.recv(99) == b""
 
+        assert "/main.ts:8:" in (await agent.error("game_play", steps=[{"press": "b"}]))["message"]
+
         (tmp_path / "main.ts").write_text(MAIN.replace("hp: 3", "hp: 9"))
         output = (await agent.hub.games.game(await agent.hub.games.config(None))).launch.output
         await eventually(lambda: "page reload" in str(output.tail(20)))
-        assert await play(agent, {"press": "x"}, select=["hero.hp"]) == [2]
+        assert await play(agent, {"press": "x"}, select=["hero.hp"]) == [1]
         await agent.json("game_stop")
         assert is_gone(vite.pid)
 
