@@ -2,13 +2,14 @@
 
 import errno
 import math
-import os
+import random
 import re
 import socket
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import count, islice
+from functools import cache
+from itertools import cycle, islice
 
 import trio
 lazy import psutil
@@ -21,7 +22,6 @@ _REFUSAL_TIME = 0.25 if sys.platform == "win32" else math.inf
 _BACKLOG_TIME = 1.0
 # Below every system's ephemeral range, where any outgoing connection could take a port before the game binds it.
 _SPARE_PORTS = range(20_000, 32_000)
-_turns = count(int.from_bytes(os.urandom(4)))
 _LOCAL = r"(?:localhost|127\.0\.0\.1|\[::1\])(?::[0-9]+)?"
 # Browsers resolve every name under `.localhost` to loopback. The desktop IDE, a Tauri app, has one or the other form.
 _LOCAL_PAGE = re.compile(rf"https?://(?:{_LOCAL}|[a-z0-9.-]+\.localhost(?::[0-9]+)?)|tauri://localhost")
@@ -92,11 +92,17 @@ async def listen(port: int) -> list[trio.SocketListener]:
     return listeners
 
 
+@cache
+def _spare_ports() -> Iterator[int]:
+    """Shuffled, or two processes that once chose the same port would go on doing so."""
+    return cycle(random.Random().sample(_SPARE_PORTS, len(_SPARE_PORTS)))
+
+
 def free_port() -> int:
     """A port for another process to listen on. This process hands out each only once in a long while."""
-    for turn in islice(_turns, len(_SPARE_PORTS)):
+    for port in islice(_spare_ports(), len(_SPARE_PORTS)):
         with suppress(OSError), socket.socket() as sock:
-            sock.bind((HOSTS[0], port := _SPARE_PORTS[turn % len(_SPARE_PORTS)]))
+            sock.bind((HOSTS[0], port))
             return port
     raise Failure("port-taken", "No port on 127.0.0.1 is free.", "Close some programs, and try again.", sent="never")
 
