@@ -126,8 +126,8 @@ async def test_a_game_may_replace_the_names_that_it_does_not_use(tmp_path):
         assert (await agent.json("game_play", steps=WIN, screen=True))["logs"] == ["won"]
 
 
-async def test_a_module_is_found_in_every_frame(tmp_path):
-    """LuaJIT's compiled loops over tables lost one now and then."""
-    async with connect(project(tmp_path, "jit.opt.start('hotloop=1', 'hotexit=1')")) as agent:
-        await agent.json("game_launch", seed=1)
-        await agent.json("game_play", steps=[{"wait": 3000}], invariants=["modules.main_progress.wins == 0"])
+def test_every_module_takes_the_clients_own_builtins(tmp_path):
+    """With LuaJIT's own `next`, a compiled loop ends early in about one run of forty, which no one run can show."""
+    modules = {path.name: path.read_text() for path in (project(tmp_path, "") / "playbridge/defold").glob("*.lua")}
+    assert "world.lua" in modules
+    assert [name for name, text in modules.items() if 'setfenv(1, require("playbridge.builtins"))' not in text] == []

@@ -25,7 +25,7 @@ table.insert(package.loaders, 1, function(name) return files.lua("/" .. name:gsu
 -- log.cpp, engine_service.cpp and profiler_remotery.cpp: each listens if it can, and the engine goes on if not. They
 -- bind every address, and these only loopback.
 local function serve(name, port)
-  local server = tonumber(port) and socket.tcp()
+  local server = tonumber(port) and socket.tcp4()
   if server and server:setoption("reuseaddr", true) and server:bind("127.0.0.1", port) and server:listen() then
     own[name] = server -- kept open
   elseif server then
