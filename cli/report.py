@@ -6,6 +6,7 @@ from pathlib import Path
 
 import trio
 
+from ..bridge.secrets import Secrets
 from ..bridge.system.files import write_atomic
 from ..playtest import file
 from ..playtest.filenames import name_of
@@ -35,7 +36,7 @@ async def write_report(project: Project, path: Path, output: Path, plots: Sequen
     check_output(output, GENERATOR, "a report")
     async with open_games(project, guest=True) as games:
         story = await build_report(games, playtest, name_of(path), plots, progress)
-    write_atomic(output, render(story))
+    write_atomic(output, Secrets().hide_bytes(render(story)))
     return story
 
 
@@ -48,6 +49,8 @@ def run(options: argparse.Namespace) -> int:
     )
     with Console() as console:
         story = trio.run(write_report, project, path, output, options.plot, console.progress)
-        verdict = f"Failed: {story.failure['message'].splitlines()[0]}" if story.failure else "Passed."
-        console.say(verdict, f"Wrote {output}")
+        why = f": {story.failure['message'].splitlines()[0]}" if story.failure else "."
+        console.say(
+            story.verdict.capitalize() + why, *(f"Held back: {what}" for what in story.held_back), f"Wrote {output}"
+        )
     return 0

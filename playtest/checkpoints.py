@@ -1,4 +1,4 @@
-"""What a recording remembers of a game's state, and how a later run is held to it.
+"""What a version 1 playtest remembers of a game's state, and how a later run is held to it.
 
 State is kept as *facts*: `player.hp` is 9, `len(enemies)` is 2. A later run must agree with each fact, and may
 have more, so a game can gain fields and keep its recordings.
@@ -110,32 +110,6 @@ def agree(one: Any, other: Any) -> bool:
 
 def within(path: Path, roots: frozenset[Path] | set[Path]) -> bool:
     return bool(roots) and any(path[:length] in roots for length in range(len(path) + 1))
-
-
-class Recorder:
-    """Turns the snapshot after each step into a checkpoint."""
-
-    def __init__(self, ignore: Iterable[Path]) -> None:
-        self._ignore = frozenset(ignore)
-        self._facts: Facts = {}
-
-    def take(self, frame: int, state: Any) -> Checkpoint:
-        old, self._facts = self._facts, facts_of(state)
-        changed = {
-            format_fact(path): value
-            for path, value in self._facts.items()
-            if (path not in old or old[path] != value or type(old[path]) is not type(value))
-            and not within(path, self._ignore)
-        }
-        gone, unseen = dict[str, None](), list[str]()
-        for path in old:
-            if path not in self._facts and not within(path, self._ignore):
-                value, depth = _follow(state, path)
-                if value is ABSENT:
-                    gone[format_fact(path[: depth + 1])] = None
-                else:
-                    unseen.append(format_fact(path))
-        return Checkpoint(frame, changed, list(gone), unseen)
 
 
 class Expectation:

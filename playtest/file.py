@@ -6,27 +6,34 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ..bridge.config import convert
-from ..bridge.system.files import parse_json, read_bytes, write_atomic
+from ..bridge.secrets import Secrets
+from ..bridge.sharing.claims import editing
+from ..bridge.system.files import inside, parse_json, read_bytes, write_atomic
 from ..protocol.codec import dumps, is_list, is_object
 from ..protocol.conditions import parse_condition
 from ..protocol.errors import Failure, excerpt, suggest
+from ..protocol.paths import parse_path
 from ..protocol.steps import Step
 from .checkpoints import Checkpoint, parse_fact
-from .filenames import FOLDER, SUFFIX
+from .filenames import FOLDER, SUFFIX, name_of
+from .recording.compare import read_values
+from .recording.format import Place, Recording
+from .recording.series import Pattern, parse_pattern
 from .session.driver import to_wire
 from .session.games import MAX_SEED
 
-VERSION = 1
+VERSION = 2
+MAX_PICTURE = 16 << 20
 MAX_FILE = 64 << 20
 # Windows could not check such a file out.
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 class Playtest(Struct, kw_only=True):
-    version: int = VERSION
+    version: int = 1
     # For people. Replay does not read it.
     note: str = ""
     # May be absent while the project has one game.
@@ -36,9 +43,25 @@ class Playtest(Struct, kw_only=True):
     steps: list[Step]
     # Paths that are not compared with the recording, nor is anything inside them.
     ignore: list[str] = []
-    # The recording: the state at launch, and what changed in each step that is not an `expect`.
+    # Version 1's recording: the state at launch, and what changed in each step that acts.
     start: dict[str, Any] = {}
     checkpoints: list[Checkpoint] = []
+    recording: Recording | None = None
+    failed_at: Place | None = None
+    # PNG files by name. They are kept in a folder beside the file.
+    pictures: dict[str, bytes] = {}
+
+    @property
+    def conditions(self) -> list[str]:
+        return [*dict.fromkeys(filter(None, [*self.invariants, *(step.expect or step.until for step in self.steps)]))]
+
+    @property
+    def ends_by_quitting(self) -> bool:
+        """Whether the game quit in the last step when this was recorded."""
+        acting = sum(step.acts for step in self.steps)
+        if self.recording:
+            return self.recording.quit and len(self.recording.frames) == acting - 1
+        return bool(self.start) and len(self.checkpoints) == acting - 1
 
 
 def path_for(name: str) -> str:
@@ -66,17 +89,27 @@ def parse(data: bytes, name: str) -> Playtest:
 
 
 def _checked(raw: dict[str, Any]) -> Playtest:
-    if raw["version"] != VERSION:
+    if type(raw["version"]) is not int or raw["version"] < 1:
         raise Failure("bad-playtest", f"version: {excerpt(dumps(raw['version']))} is no version", 'Write "version": 1.')
     for key, shape in (("steps", Step), ("checkpoints", Checkpoint)):
         if is_list(raw.get(key)):
             raw[key] = [convert(item, shape, f"{key}[{index}]") for index, item in enumerate(raw[key])]
+    if "pictures" in raw:
+        raise Failure("bad-playtest", "at the top: unknown key 'pictures'", 'Add steps like {"picture": "boss"}.')
+    recording = raw.pop("recording", None)
     playtest = convert(raw, Playtest, "at the top")
+    if recording is not None:
+        playtest.recording = _recording(recording)
     to_wire(playtest.steps)
     texts = [(f"invariants[{index}]", parse_condition, [text]) for index, text in enumerate(playtest.invariants)]
-    texts += [("ignore", parse_fact, playtest.ignore), ("start", parse_fact, [*playtest.start])]
+    texts += [("ignore", parse_ignored, playtest.ignore), ("start", parse_fact, [*playtest.start])]
     for index, each in enumerate(playtest.checkpoints):
         texts.append((f"checkpoints[{index}]", parse_fact, [*each.state, *each.gone, *each.unseen]))
+    if recording := playtest.recording:
+        texts.append(("recording", parse_pattern, [*recording.changed, *recording.still, *recording.quiet]))
+        texts.append(("recording", parse_path, [*recording.checked]))
+    if place := playtest.failed_at:
+        texts += [("failed_at", parse_pattern, [*place.reached]), ("failed_at", parse_path, place.paths)]
     for where, read, group in texts:
         try:
             for text in group:
@@ -86,47 +119,96 @@ def _checked(raw: dict[str, Any]) -> Playtest:
     return playtest
 
 
+def _recording(raw: Any) -> Recording:
+    try:
+        recording = msgspec.convert(raw, Recording, str_keys=True)
+        for course in (*recording.checked.values(), *recording.changed.values()):
+            for written in () if isinstance(course, str) else course.values():
+                hash(tuple(read_values(written).items()))
+    except (ValueError, TypeError) as error:
+        hint = "Restore the file, or delete its recording and record it again."
+        raise Failure("bad-playtest", f"recording: {str(error).replace('$.', '')}", hint) from None
+    return recording
+
+
+def parse_ignored(text: str) -> Pattern:
+    """A path under `ignore`. The length of a list is not told from the list."""
+    return parse_pattern(text[4:-1] if text.startswith("len(") and text.endswith(")") else text)
+
+
 def render(playtest: Playtest) -> bytes:
     """The same bytes for the same playtest, with a line for each step, invariant, path and checkpoint."""
 
     def line(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
 
-    def block(value: object) -> str:
+    def block(value: object, indent: str = "    ") -> str:
         if is_object(value):
-            return "{\n" + ",\n".join(f"    {line(key)}: {line(each)}" for key, each in value.items()) + "\n  }"
-        if is_list(value) and value:
-            return "[\n" + ",\n".join(f"    {line(each)}" for each in value) + "\n  ]"
-        return line(value)
+            lines = [f"{line(key)}: {inner(key, each, indent)}" for key, each in value.items()]
+        elif is_list(value) and value:
+            lines = [*map(line, value)]
+        else:
+            return line(value)
+        opening, closing = "{}" if is_object(value) else "[]"
+        return f"{opening}\n" + ",\n".join(indent + each for each in lines) + f"\n{indent[2:]}{closing}"
 
-    always = ("seed", "invariants", "steps")
-    fields = {key: value for key, value in msgspec.to_builtins(playtest).items() if value or key in always}
+    def inner(key: str, value: object, indent: str) -> str:
+        if indent == "      ":
+            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return block(value, "      ") if key in ("checked", "changed", "still", "reached") else line(value)
+
+    # A file that needs nothing newer stays readable by older releases.
+    newer = playtest.recording or playtest.failed_at or any(step.picture for step in playtest.steps)
+    fields = msgspec.to_builtins(structs.replace(playtest, pictures={}, version=VERSION if newer else playtest.version))
+    fields = {key: value for key, value in fields.items() if value or key in ("seed", "invariants", "steps")}
     return ("{\n" + ",\n".join(f"  {line(key)}: {block(value)}" for key, value in fields.items()) + "\n}\n").encode()
 
 
+def pictures_folder(path: Path) -> Path:
+    real = path.resolve()
+    return real.with_name(f"{name_of(real)}.pictures")
+
+
 def load(path: Path, name: str | None = None) -> Playtest:
-    """Messages call the file `name`. Blocks."""
+    """With its kept pictures. Messages call the file `name`. Blocks."""
     name = name or str(path)
-    return parse(read_bytes(path, MAX_FILE, name), name)
+    playtest = parse(read_bytes(path, MAX_FILE, name), name)
+    names = {step.picture.lower() for step in playtest.steps if step.picture}
+    for each in pictures_folder(path).glob("*.png") if names else ():
+        if each.stem.lower().partition("~")[0] in names:
+            playtest.pictures[each.stem.lower()] = read_bytes(each, MAX_PICTURE, each.name)
+    return playtest
 
 
-def save(path: Path, playtest: Playtest, name: str | None = None, *, replace: bool = False) -> None:
-    """Write a playtest: over a different one only with `replace`, and never over anything else. Blocks."""
-    name, data = name or str(path), render(playtest)
+def save(path: Path, playtest: Playtest, name: str | None = None, *, replace: bool | Playtest = False) -> None:
+    """Write a playtest and its pictures, and never over a file of another kind. Blocks.
+
+    It is written over a different playtest only if `replace` is true, or is the one that the file still holds.
+    """
+    name, data = name or str(path), Secrets().hide_bytes(render(playtest))
     if len(data) > MAX_FILE:
         raise Failure("too-large", f"{name} would have over {MAX_FILE:,} bytes.", "Record a shorter run.")
-    if path.exists():
-        try:
-            old = load(path, name)
-        except Failure as failure:
-            message = f"{name} exists and cannot be read as a playtest, so it was left alone. {failure.message}"
-            raise Failure("exists", message, "Choose another name.") from None
-        if render(old) == data:
-            return
-        if not replace:
+    with editing(path):
+        old = _existing(path, name)
+        same = old and Secrets().hide_bytes(render(old)) == data
+        if isinstance(replace, Playtest) and old != replace:
+            raise Failure("exists", f"{name} was edited while it ran, so it was left alone.", "Update it again.")
+        if old and not replace and not (same and old.pictures.items() <= playtest.pictures.items()):
             message = f"{name} holds a different playtest, of {len(old.steps)} steps."
             raise Failure("exists", message, "Choose another name, or set replace to true.")
-    write_atomic(path, data)
+        for picture, png in playtest.pictures.items():
+            if not old or old.pictures.get(picture) != png:
+                write_atomic(inside(path.parent, Path(pictures_folder(path).name, f"{picture}.png")), png)
+        if not same:
+            write_atomic(path, data)
+
+
+def _existing(path: Path, name: str) -> Playtest | None:
+    try:
+        return load(path, name) if path.exists() else None
+    except Failure as failure:
+        message = f"{name} exists and cannot be read as a playtest, so it was left alone. {failure.message}"
+        raise Failure("exists", message, "Choose another name.") from None
 
 
 def locate(given: str | Path, project: Path, base: Path, *, folders: bool = False) -> Path:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -11,11 +12,13 @@ import trio
 from ..bridge.config import GameConfig
 from ..protocol.errors import Failure
 from . import file
-from .replay import Progress, Run, game_of, quiet, replay
+from .record import record_again
+from .replay import Progress, Run, game_of, quiet
 from .report import evidence
 from .session.games import Games, open_games
 from .session.outcome import log_text
 from .session.project import Project
+from .verdicts import judge
 
 LOG_LINES = 10
 
@@ -41,6 +44,17 @@ class TestResult:
     # `None` if the playtest could not be run.
     run: Run | None = None
     failure: Failure | None = None
+    # How it had changed, if it was recorded afresh.
+    accepted: Failure | None = None
+
+    @property
+    def outcome(self) -> str:
+        """Its verdict, or `updated`, or `error`."""
+        return "error" if not self.run else "updated" if self.accepted else self.run.verdict
+
+    @property
+    def held_back(self) -> list[str]:
+        return [f"held back: {what}" for what in self.run.held_back] if self.run else []
 
     @property
     def explanation(self) -> list[str]:
@@ -68,21 +82,31 @@ class Runner:
         self._chosen = chosen
         self._built: set[tuple[Path, str]] = set()
 
-    def run(self, path: Path, progress: Progress = quiet) -> TestResult:
+    def run(self, path: Path, progress: Progress = quiet, *, update: bool = False) -> TestResult:
+        """With `update`, a playtest that has only changed is recorded afresh."""
         result, began = TestResult(path), time.monotonic()
         try:
-            result.run = trio.run(self._replay, path, progress)
-            result.failure = result.run.failure
+            trio.run(self._judge, result, update, progress)
         except Failure as failure:
-            result.failure = failure
+            result.run, result.failure = None, failure
         result.seconds = time.monotonic() - began
         return result
 
-    async def _replay(self, path: Path, progress: Progress) -> Run:
+    async def _judge(self, result: TestResult, update: bool, progress: Progress) -> None:
+        path = result.path
         playtest = await trio.to_thread.run_sync(file.open_in, self.project.folder, path, shown(path))
         async with open_games(project_of(path, self.project, chosen=self._chosen), guest=True) as games:
             with self.building(games, await game_of(games, playtest)) as build:
-                return await replay(games, playtest, build=build, progress=progress)
+                run = await judge(games, playtest, build=build, progress=progress)
+            if update and run.verdict == "changed":
+                fresh = await record_again(games, playtest, run, progress)
+                if not fresh.run.failure:
+                    # Through a link, the file that it leads to is the one to change.
+                    save = partial(file.save, path.resolve(), fresh.playtest, shown(path), replace=playtest)
+                    await trio.to_thread.run_sync(save)
+                    result.accepted = run.failure
+                run = fresh.run
+            result.run, result.failure = run, run.failure
 
     @contextmanager
     def building(self, games: Games, config: GameConfig) -> Generator[bool]:

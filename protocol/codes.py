@@ -84,6 +84,8 @@ type Code = Literal[
     "newer-playtest",
     "no-actions",
     "not-reproducible",
+    "nothing-to-compare",
+    "stale",
     "unreadable",
     # EmptySock's files.
     "bad-format",

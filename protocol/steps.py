@@ -14,6 +14,8 @@ MAX_STEPS = 10_000
 UNTIL_FRAMES = 600
 
 Name = Annotated[str, Meta(min_length=1, max_length=128)]
+# It names a file.
+PictureName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 Point = Annotated[list[float], Meta(min_length=2, max_length=2)]
 
 
@@ -30,6 +32,7 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
     expect: str | None = None
     set: str | None = None
     call: Name | None = None
+    picture: PictureName | None = None
     frames: Annotated[int, Meta(ge=1, le=MAX_FRAMES)] | None = None
     button: Literal["left", "right", "middle"] | None = None
     value: Any | UnsetType = UNSET
@@ -53,6 +56,11 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
         return op
 
     @property
+    def acts(self) -> bool:
+        """Whether it may change the game. The others only look, and can be added anywhere in a recording."""
+        return self.expect is None and self.picture is None
+
+    @property
     def most_frames(self) -> int:
         """The most frames that this step can take."""
         if self.until is not None:
@@ -72,6 +80,8 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
                 return {"op": op, "text": self.text}
             case "wait":
                 return {"op": op, "frames": self.wait}
+            case "picture":  # replay takes it, once the game has come to rest
+                return {"op": "wait", "frames": 0}
             case "until":
                 return {"op": op, "that": parse_condition(self.until or ""), "frames": self.most_frames}
             case "expect":
@@ -86,7 +96,7 @@ class Step(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True)
 
 # For each kind of step: the one other field that it takes, and whether it must be there.
 _COMPANIONS: dict[str, tuple[str, bool]] = {
-    **dict.fromkeys(("press", "down", "up", "move", "text", "wait", "expect"), ("", False)),
+    **dict.fromkeys(("press", "down", "up", "move", "text", "wait", "expect", "picture"), ("", False)),
     "hold": ("frames", True),
     "until": ("frames", False),
     "click": ("button", False),

@@ -1,14 +1,17 @@
 """From a failed run to a playtest: confirm it in a fresh game, keep it, shrink it, and confirm it again."""
 
 import hashlib
+import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import trio
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ...bridge.game import BUDGET
 from ...bridge.sharing.claims import Claim, key_of
@@ -17,7 +20,9 @@ from ...protocol.errors import Failure
 from ...protocol.steps import Step
 from .. import file
 from ..file import Playtest
-from ..replay import Progress, replay
+from ..places import FOUND_NOTE, locate
+from ..recording.format import Place
+from ..replay import Progress, Run, is_detected, replay
 from .faults import Fault, Kind, fault_of, unreached
 from .sandbox import Sandbox
 from .shrink import Shrinker, frames_of, with_frames
@@ -40,6 +45,9 @@ class Finding(Struct, omit_defaults=True):
     minimal: bool = True
     # Whether an earlier exploration had already saved it.
     known: bool = False
+    # If its file could not be written: why, and what to put in it.
+    not_saved: str | None = None
+    contents: Any = None
 
 
 @dataclass
@@ -53,6 +61,10 @@ class Case:
     progress: Progress
     # The frame on which the fault showed in the latest fresh run. Repeated presses take more frames than they name.
     _frame: int = 0
+    # That run, and why the playtest could not be written.
+    _run: Run | None = None
+    _unsaved: Failure | None = None
+    _written: bool = False
 
     async def pursue(self, steps: list[Step], marks: Sequence[int | None], seconds: float) -> Finding | None:
         """The finding, saved as a playtest; `None` if it does not repeat. Shrinking may take `seconds`."""
@@ -70,25 +82,37 @@ class Case:
         name, path, known = await self._place()
         if known:
             return self._finding(name, known, known=True)
-        if (confirmed := await self._afresh(steps, BUDGET)) is None:
+        if (confirmed := await self._afresh(steps)) is None:
             return None
         # On disk from here on, so that it outlives a cancelled or killed exploration.
-        saved = await self._save(path, name, confirmed, minimal=False, replace=False)
-        first, shrinker = (self.fault, self._frame), Shrinker(confirmed, self._shrinking)
+        await self._save(path, name, confirmed, minimal=False)
+        first, shrinker = (self.fault, self._frame, self._run), Shrinker(confirmed, self._shrinking)
         with trio.move_on_after(seconds) as limit:
             await shrinker.run(marks)
         if await self._repeats(shrinker.best) and await self._afresh(shrinker.best) is not None:
-            saved = await self._save(path, name, shrinker.best, minimal=not limit.cancelled_caught, replace=True)
-            return self._finding(name, saved)
-        self.fault, self._frame = first
-        if shrinker.best != confirmed and await self._repeats(confirmed):
-            return self._finding(name, saved)
-        await trio.Path(path).unlink(missing_ok=True)
-        return None
+            steps, minimal = shrinker.best, not limit.cancelled_caught
+        elif shrinker.best != confirmed and await self._repeats(confirmed):
+            (self.fault, self._frame, self._run), steps, minimal = first, confirmed, False
+        else:
+            if self._written:
+                await trio.Path(path).unlink(missing_ok=True)
+            return None
+        saved = await self._save(path, name, steps, minimal=minimal, place=await self._locate(steps))
+        return self._finding(name, saved)
+
+    async def _locate(self, steps: list[Step]) -> Place | None:
+        if self.fault.kind == "goal" or not self._run:
+            return None
+        return await locate(self.sandbox.games, self._playtest(steps), self._run)
+
+    def _playtest(self, steps: list[Step]) -> Playtest:
+        return Playtest(game=self.sandbox.config.name, seed=self.sandbox.seed, invariants=self._conditions, steps=steps)
 
     @property
     def _name(self) -> str:
-        digest = hashlib.sha256(f"{self.sandbox.config.name} {self.fault.identity}".encode()).hexdigest()
+        # A game that was found without config is named after its folder, which differs between checkouts.
+        game = "" if is_detected(self.sandbox.games.project) else self.sandbox.config.name
+        digest = hashlib.sha256(f"{game} {self.fault.identity}".encode()).hexdigest()
         return f"{self.fault.kind}-{digest[:6]}"
 
     @property
@@ -99,7 +123,7 @@ class Case:
         """A free name for the playtest; or one that has this fault already, with what it holds."""
         for number in count(1):
             name = file.path_for(self._name + (f"-{number}" if number > 1 else ""))
-            if not (path := inside(self.sandbox.games.project.folder, name)).exists():
+            if not os.path.lexists(path := self.sandbox.games.project.folder / name):
                 return name, path, None
             try:
                 old = await trio.to_thread.run_sync(file.load, path, name)
@@ -121,14 +145,13 @@ class Case:
             self.fault = fault  # for its message, which has this run's values
         return fault == self.fault
 
-    async def _afresh(self, steps: list[Step], silence: float | None = None) -> list[Step] | None:
+    async def _afresh(self, steps: list[Step]) -> list[Step] | None:
         """As much of the steps as a newly launched game takes to show the fault, if it does."""
         sandbox, conditions = self.sandbox, self._conditions
-        playtest = Playtest(game=sandbox.config.name, seed=sandbox.seed, invariants=conditions, steps=steps)
-        run = await replay(sandbox.games, playtest, build=False, silence=silence or sandbox.silence)
+        run = await replay(sandbox.games, self._playtest(steps), build=False, silence=BUDGET)
         if not run.fault or not self._is_it(fault_of(run.fault, conditions, self.goal)):
             return None
-        self._frame = run.frame or 0
+        self._frame, self._run = run.frame or 0, run
         return _as_far_as(steps, run.fault.step, (run.frame or 0) - (run.moments[-2].frame or 0))
 
     async def _again(self, steps: list[Step], silence: float | None = None) -> list[Step] | None:
@@ -154,16 +177,25 @@ class Case:
                 return False
         return True
 
-    async def _save(self, path: Path, name: str, steps: list[Step], *, minimal: bool, replace: bool) -> Playtest:
+    async def _save(
+        self, path: Path, name: str, steps: list[Step], *, minimal: bool, place: Place | None = None
+    ) -> Playtest:
+        """Write the playtest, over the one that this case wrote before. A finding outlives a failure to write."""
         playtest = Playtest(
-            note=f"Found by exploring: {self.fault.message}.{'' if minimal else _UNSHRUNK}",
+            note=f"{FOUND_NOTE}{self.fault.message}.{'' if minimal else _UNSHRUNK}",
             game=self.sandbox.config.name,
             seed=self.sandbox.seed,
             invariants=list(self.invariants),
             steps=await self._with_goal(steps) if self.fault.kind == "goal" else steps,
+            failed_at=place,
         )
-        with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(partial(file.save, path, playtest, name, replace=replace))
+        try:
+            inside(self.sandbox.games.project.folder, name)
+            with trio.CancelScope(shield=True):
+                await trio.to_thread.run_sync(partial(file.save, path, playtest, name, replace=self._written))
+            self._written, self._unsaved = True, None
+        except Failure as failure:
+            self._unsaved = failure
         return playtest
 
     async def _with_goal(self, steps: list[Step]) -> list[Step]:
@@ -179,7 +211,10 @@ class Case:
     def _finding(self, name: str, playtest: Playtest, *, known: bool = False) -> Finding:
         steps, minimal = playtest.steps, not playtest.note.endswith(_UNSHRUNK)
         frames = max(self._frame, sum(map(frames_of, steps)))
-        return Finding(self.fault.kind, self.fault.message, len(steps), frames, name, minimal, known)
+        finding = Finding(self.fault.kind, self.fault.message, len(steps), frames, name, minimal, known)
+        if self._unsaved:
+            return structs.replace(finding, not_saved=str(self._unsaved), contents=json.loads(file.render(playtest)))
+        return finding
 
 
 def _as_far_as(steps: list[Step], failed: int, frames: int) -> list[Step]:

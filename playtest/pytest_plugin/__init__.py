@@ -38,8 +38,12 @@ class PlaytestItem(pytest.Item):
 
     def runtest(self) -> None:
         result = _runner(self.config).run(self.path)
+        self.user_properties.append(("verdict", result.outcome))
+        if result.held_back:
+            self.add_report_section("call", "playbridge", "\n".join(map(deferred.printable, result.held_back)))
         if result.failure:
-            pytest.fail("\n".join(map(deferred.printable, result.explanation)), pytrace=False)
+            text = "\n".join(map(deferred.printable, result.explanation))
+            pytest.fail(f"{result.outcome}: {text}" if result.outcome in ("changed", "stale") else text, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.path.name

@@ -2,14 +2,14 @@
 
 const $ = (id) => document.getElementById(id);
 const story = JSON.parse($("story").textContent);
-const { scenes, plots, failure } = story;
+const { scenes, plots, failure, failed_scene: failed } = story;
 const last = scenes.length - 1;
 
 const LOG_ROWS = 300;
 const MAX_DOTS = 80;
 const BRIEF_PERCENT = 1;
 const PLAY_INTERVAL = 300;
-const TONES = { launch: "idle", wait: "idle", until: "check", expect: "check", set: "edit", call: "edit" };
+const TONES = { launch: "idle", wait: "idle", until: "check", expect: "check", picture: "check", set: "edit", call: "edit" };
 
 // A game that counts no frames, or a run that took none, is laid out by step.
 const byFrame = scenes.every((scene) => scene.frame !== null) && scenes[last].frame > scenes[0].frame;
@@ -38,15 +38,16 @@ function shape(tag, attributes) {
 const aside = (text) => element("p", "aside", text);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const short = (number) => String(Number(Math.abs(number) < 1 ? number.toPrecision(3) : number.toFixed(3)));
-const toneOf = (index) => (failure && index === last ? "fault" : (TONES[scenes[index].op] ?? "input"));
+const toneOf = (index) => (failure && index === failed ? "fault" : (TONES[scenes[index].op] ?? "input"));
 const caption = (scene) => `${scene.op} ${scene.detail}`;
 const placeOf = (scene) => (scene.step === null ? "launch" : `steps[${scene.step}]`);
 
 function drawHeader() {
   document.body.classList.toggle("failed", Boolean(failure));
-  $("verdict").textContent = failure ? "Failed" : "Passed";
+  $("verdict").textContent = story.verdict[0].toUpperCase() + story.verdict.slice(1);
   $("name").textContent = story.name;
   $("note").textContent = story.note;
+  $("held-back").textContent = story.held_back.length ? `Held back: ${story.held_back.join("; ")}` : "";
   $("about").textContent = [
     story.game,
     story.exact ? `seed ${story.seed}` : "not exact: another run may differ",
@@ -257,7 +258,7 @@ function onKey(event) {
     end: () => go(last),
     p: () => setPlaying(!timer),
     t: switchView,
-    f: failure && (() => go(last)),
+    f: failure && (() => go(failed)),
     // Elsewhere these scroll.
     ...($("steps").contains(event.target) && { arrowup: move(-1), arrowdown: move(1) }),
   }[event.key.toLowerCase()];
@@ -270,13 +271,13 @@ drawHeader();
 drawAxis();
 drawPlots();
 const marks = scenes.map(drawStep);
-show(failure ? last : 0);
+show(failure ? failed : 0);
 
 addEventListener("keydown", onKey);
 $("lanes").onpointerdown = $("lanes").onpointermove = scrub;
 $("previous").onclick = () => go(current - 1);
 $("next").onclick = () => go(current + 1);
-$("to-failure").onclick = () => go(last);
+$("to-failure").onclick = () => go(failed);
 $("play").onclick = () => setPlaying(!timer);
 $("switch").onclick = switchView;
 $("add").onchange = () => togglePlot(plots[$("add").value]);

@@ -28,7 +28,7 @@ def render(story: Report) -> bytes:
     policy = f"default-src 'none'; img-src data:; style-src {_source(style)}; script-src {_source(script)}"
     page = Template(_asset("page.html")).substitute(
         policy=f"{policy}; base-uri 'none'; form-action 'none'",
-        title=html.escape(f"{story.name} {'failed' if story.failure else 'passed'}"),
+        title=html.escape(f"{story.name} {story.verdict}"),
         style=style,
         script=script,
         # With no `<` in it, nothing can end its element.

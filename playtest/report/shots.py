@@ -32,7 +32,7 @@ class Shots:
         self._taken: dict[int, tuple[str | None, Picture | None]] = {}
 
     async def take(self, index: int, driver: Driver, *, last: bool) -> None:
-        if len(self._taken) == MAX_SHOTS and not index % self._stride:
+        if len(self._taken) >= MAX_SHOTS and not index % self._stride:
             self._stride *= 2
             self._taken = {each: sights for each, sights in self._taken.items() if not each % self._stride}
         if index % self._stride and not last:

@@ -14,7 +14,6 @@ from ...bridge.config import GameConfig
 from ...bridge.logs import MAX_LINE
 from ...engines.base import engine_named
 from ...protocol.codec import dumps, is_object
-from ...protocol.conditions import parse_condition, paths_in
 from ...protocol.diff import ABSENT, diff
 from ...protocol.errors import Failure, excerpt
 from ...protocol.messages import LogLine, Watch
@@ -23,9 +22,11 @@ from ...protocol.snapshot import is_partial, snapshot
 from ...protocol.steps import Step
 from ..checkpoints import LENGTH, Facts, facts_of, parse_fact
 from ..file import Playtest
-from ..replay import Progress, Run, game_of, quiet, replay
+from ..readers import named_by
+from ..replay import Progress, Run, Verdict, game_of, quiet
 from ..session.driver import Driver
 from ..session.games import Games
+from ..verdicts import judge
 from .numbers import MAX_PLOTS, Numbers, Plot
 from .shots import Shot, Shots
 
@@ -74,7 +75,11 @@ class Report(Struct, kw_only=True):
     steps: int
     steps_run: int
     frame: int | None
+    verdict: Verdict
     failure: dict[str, Any] | None
+    # The index of the scene that the failure is about.
+    failed_scene: int
+    held_back: list[str]
     scenes: list[Scene]
     plots: list[Plot]
     pictures: list[str]
@@ -89,7 +94,7 @@ async def build_report(
     if len(asked) > MAX_PLOTS:
         raise Failure("too-large", f"There are {len(asked)} plots; the limit is {MAX_PLOTS}.", "Ask for fewer.")
     watcher = _Builder(await game_of(games, playtest), playtest, asked)
-    run = await replay(games, playtest, observer=watcher.observe, progress=progress)
+    run = await judge(games, playtest, observer=watcher.observe, progress=progress)
     progress("writing the page")
     return await trio.to_thread.run_sync(watcher.story, name, run)
 
@@ -118,8 +123,7 @@ def _caption(step: Step | None) -> tuple[str, str]:
 class _Builder:
     def __init__(self, config: GameConfig, playtest: Playtest, asked: list[Path]) -> None:
         self._playtest, self._asked = playtest, asked
-        conditions = dict.fromkeys([*playtest.invariants, *(step.expect or step.until for step in playtest.steps)])
-        named = [*dict.fromkeys(path for text in filter(None, conditions) for path in paths_in(parse_condition(text)))]
+        named = named_by(playtest.conditions)
         # Read by themselves, since a large state may not fit in a snapshot of its root.
         self._singled = [*(path[:-1] if path[-1:] == (LENGTH,) else path for path in asked), *named[:MAX_PLOTS]]
         self._numbers = Numbers([*asked, *_both_ways(named[:MAX_PLOTS])])
@@ -135,7 +139,9 @@ class _Builder:
         scene.logs, scene.more_logs = moment.logs[-_SCENE_ROWS:], max(0, len(moment.logs) - _SCENE_ROWS)
         self._scenes.append(scene)
         if driver:
-            await self._shots.take(index, driver, last=bool(run.failure) or index >= len(steps))
+            await self._shots.take(
+                index, driver, last=bool(run.failure or (step and step.picture)) or index >= len(steps)
+            )
             with suppress(Failure):  # whether the game still works is for the replay to judge
                 await self._read(index, driver)
 
@@ -161,7 +167,11 @@ class _Builder:
         count = len(self._scenes)
         # A power of two, like the shots's, so that each scene with a picture is among those shown.
         stride = 1 << ((count - 1) // (MAX_SCENES - LAST_SCENES)).bit_length() if count > MAX_SCENES else 1
-        shown = [index for index in range(count) if index % stride == 0 or index >= count - LAST_SCENES]
+        step = run.failure.details.get("step", count - 2) if run.failure else count - 2
+        failed = 0 if step is None else step + 1
+        shown = [
+            index for index in range(count) if index % stride == 0 or index >= count - LAST_SCENES or index == failed
+        ]
         for before, index in zip([-1, *shown], shown, strict=False):
             self._scenes[index].shot = shots.get(index)
             room = (_SCENE_ROWS, MAX_LINE) if index == count - 1 else (_PAGE_ROWS // len(shown), _LOG_LENGTH)
@@ -181,7 +191,10 @@ class _Builder:
             steps=len(playtest.steps),
             steps_run=min(count - 1, len(playtest.steps)),
             frame=run.frame,
+            verdict=run.verdict,
             failure=run.failure and _failure(run.failure),
+            failed_scene=shown.index(failed),
+            held_back=run.held_back,
             scenes=[self._scenes[index] for index in shown],
             plots=self._numbers.plots(self._asked, involved, readings),
             pictures=pictures,

@@ -21,6 +21,7 @@ from .pictures import Picture, fit_picture, scale_of
 T = TypeVar("T")
 
 EXACT = ("pause", "fixed_dt", "seed")
+CHECK_FAILURES = ("expect-failed", "until-expired")
 # A request's budget allows for a game this slow. A frozen one is noticed much sooner, by its silence.
 SLOWEST_FPS = 5
 
@@ -129,6 +130,7 @@ class Driver:
                 await self.turn.note(Journal(obstacle="the game has no playbridge client"))
                 return await self.classic.play(wire, trees, watch)
         await self.need("play", *capabilities_for(wire), *["pause"] * bool(paused), *["state"] * bool(trees))
+        await self.need(*{"screenshot" for step in steps if step.picture})
         watch = watch if self.can("state") else None
         if (hello := self.hello) and unknown_name(wire, hello):
             # This changes nothing, and gets any newer greeting and the state to show beside the failure.
@@ -187,14 +189,17 @@ def _classic_text(reply: dict[str, Any]) -> str:
 
 
 def _journal_entry(steps: Sequence[Step], played: Played) -> Journal:
-    """The steps that repeat what this play did, a failed one as far as it went."""
+    """The steps that repeat what this play did, a failed one as far as it went.
+
+    A check that was false stays, or a recording would hold the bug for right. One that named nothing is a slip.
+    """
     if not played.paused:
         return Journal(obstacle="the game ran in real time")
     done = list(steps[: len(played.steps)])
     if played.failure and len(done) < len(steps):
         step = steps[len(done)]
         frames = (played.frame or 0) - ((played.steps[-1].frame if done else played.start) or 0)
-        if played.failure.code in ("game-error", "game-exited", "game-quit", "invariant-broken"):
+        if played.failure.code in (*CHECK_FAILURES, "game-error", "game-exited", "game-quit", "invariant-broken"):
             done.append(structs.replace(step, frames=frames) if step.hold and frames else step)
         elif frames:
             done.append(Step(wait=frames))
