@@ -33,7 +33,7 @@ _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
 class Playtest(Struct, kw_only=True):
-    version: int = 1
+    version: int = VERSION
     # For people. Replay does not read it.
     note: str = ""
     # May be absent while the project has one game.
@@ -157,9 +157,7 @@ def render(playtest: Playtest) -> bytes:
             return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         return block(value, "      ") if key in ("checked", "changed", "still", "reached") else line(value)
 
-    # A file that needs nothing newer stays readable by older releases.
-    newer = playtest.recording or playtest.failed_at or any(step.picture for step in playtest.steps)
-    fields = msgspec.to_builtins(structs.replace(playtest, pictures={}, version=VERSION if newer else playtest.version))
+    fields = msgspec.to_builtins(structs.replace(playtest, pictures={}))
     fields = {key: value for key, value in fields.items() if value or key in ("seed", "invariants", "steps")}
     return ("{\n" + ",\n".join(f"  {line(key)}: {block(value)}" for key, value in fields.items()) + "\n}\n").encode()
 

@@ -114,8 +114,8 @@ def _is_input(step: Step) -> bool:
 
 
 def place_of(playtest: Playtest) -> Place | None:
-    """A version 1 finding has only its note to go by."""
-    if playtest.failed_at or not playtest.note.startswith(FOUND_NOTE) or playtest.version > 1:
+    """A finding of version 1, or one whose exploration was killed, has only its note to go by."""
+    if playtest.failed_at or not playtest.note.startswith(FOUND_NOTE):
         return playtest.failed_at
     told = playtest.note.removeprefix(FOUND_NOTE)
     if broken := next((text for text in playtest.invariants if told.startswith(f"{text} is false")), None):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from ..protocol.codec import is_number
 from ..protocol.conditions import parse_condition
 from ..protocol.errors import Failure
 from ..protocol.steps import Step
-from .file import Playtest, parse_ignored
+from .file import VERSION, Playtest, parse_ignored
 from .places import locate
 from .readers import ScheduledReader
 from .recording import pictures
@@ -107,9 +108,9 @@ async def record(
 
 
 async def record_again(games: Games, playtest: Playtest, run: Run, progress: Progress = quiet) -> Recorded:
-    """A playtest whose `run` was judged changed, as that game plays it now. One with no recording gets only pictures."""
+    """A playtest whose `run` was judged changed, as the game plays it now. With no recording, only pictures."""
     if playtest.recording or playtest.start or playtest.checkpoints:
-        bare = structs.replace(playtest, start={}, checkpoints=[], recording=None, failed_at=None)
+        bare = structs.replace(playtest, version=VERSION, start={}, checkpoints=[], recording=None, failed_at=None)
         return await _finish(games, bare, await _first_take(games, bare, None, progress), progress)
     again = await replay(games, playtest, build=False, progress=progress)
     return Recorded(
@@ -178,11 +179,12 @@ async def _unlike_live(games: Games, playtest: Playtest, first: _Take, live: Sam
         volatile = _volatile(first.reader.samples[-1:], second.reader.samples[-1:]) | {
             pattern_of(path) for path in live.cut
         }
-        found = series_of([first.reader.samples[-1], live])
         return [
             format_pattern(pattern)
-            for pattern, series in found.items()
-            if series.first_change and not under(pattern, volatile)
+            for pattern, series in series_of([first.reader.samples[-1], live]).items()
+            # Not by index: how a Lua table is numbered depends on when it was first looked at.
+            if Counter(series.samples[0].values()) != Counter(series.samples[1].values())
+            and not under(pattern, volatile)
         ]
 
     paths = await trio.to_thread.run_sync(unlike)

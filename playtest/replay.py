@@ -17,7 +17,7 @@ from ..protocol.codec import dumps
 from ..protocol.errors import Failure, excerpt, foreign_code
 from ..protocol.messages import LogLine, Played, StepFailure, Watch
 from ..protocol.steps import Step
-from .file import Playtest
+from .file import VERSION, Playtest
 from .session.driver import CHECK_FAILURES, Driver, drive, is_exact
 from .session.games import Games
 from .session.outcome import explain
@@ -160,6 +160,9 @@ async def replay(
         drive(game, "replay", changes=True) as driver,
     ):
         run = Run(config.name, is_exact(await driver.identify()))
+        if playtest.version < VERSION and driver.hello:
+            driver.playtest_version = playtest.version
+            await driver.play([])  # before the first look
         await _Replay(driver, config, playtest, run, reader or Reader(), observer, lenient, silence).play(progress)
         # A game names what spoils its exactness only once it has used it.
         run.exact &= is_exact(driver.hello) or not driver.hello

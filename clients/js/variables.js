@@ -17,7 +17,14 @@ const BUNDLE_NAMES = 250;
 // p5.js copies its own fields to the window.
 const isFromLibrary = (name) => LIBRARIES.test(name) || name in (globalThis.p5?.instance ?? {});
 
-const browserGlobals = new Set(Object.keys(globalThis)).add("playbridge").add("playbridgeSettings");
+// The browser keeps `length` or `status` behind an accessor, which a game's `var` may replace with its own data.
+const isData = (name) => "value" in Object.getOwnPropertyDescriptor(globalThis, name);
+const browserGlobals = new Set(Object.keys(globalThis).filter(isData)).add("playbridge").add("playbridgeSettings");
+// These outlast each search, so that a name never passes to another variable: by its scope and own name, where each
+// variable shows; every name that has been given; and the name of each object that is no variable.
+const places = new Map();
+const given = { variables: new Set(), bundled: new Set() };
+const objectNames = new WeakMap();
 const nothingFound = () => ({
   variables: new Map(),
   bundled: new Map(),
@@ -54,7 +61,7 @@ const windowView = withoutNoise(
   new View({
     put: objectView(globalThis).put,
     keys: () => Object.keys(globalThis).filter((name) => !isFromLibrary(name)),
-    get: (name) => (browserGlobals.has(name) ? ABSENT : ownData(globalThis, name)),
+    get: (name) => (browserGlobals.has(name) || given.variables.has(name) ? ABSENT : ownData(globalThis, name)),
   }),
 );
 
@@ -63,15 +70,31 @@ export function foundState() {
   return merged([variablesView(found.variables), windowView, ...bundle]);
 }
 
-function freeName(wanted) {
-  const taken = (name) => found.variables.has(name) || windowView.get(name) !== ABSENT;
-  let name = wanted;
-  for (let count = 2; taken(name); count++) name = `${wanted}_${count}`;
-  return name;
+/** The name under which this shows in a group, now and after any later search. */
+function placeOf(key, wanted, group) {
+  if (!places.has(key)) {
+    const taken = (name) => given[group].has(name) || (group === "variables" && windowView.get(name) !== ABSENT);
+    let name = wanted;
+    for (let count = 2; taken(name); count++) name = `${wanted}_${count}`;
+    given[group].add(name);
+    places.set(key, { name, group });
+  }
+  return places.get(key);
 }
 
-function addObject(name, object) {
-  found.variables.set(freeName(name), { get: () => object, set: () => demand(false, "it is not a variable") });
+/** An object keeps its name while it is found. After that, the next of its class takes it over, as a new round's does. */
+function addObject(wanted, object) {
+  let name = objectNames.get(object);
+  for (let count = 0; !name; count++) {
+    const place = placeOf(`this ${count} ${wanted}`, wanted, "variables");
+    if (!found.variables.has(place.name)) name = place.name;
+  }
+  const newcomer = found.variables.get(name)?.get();
+  objectNames.set(object, name);
+  found.variables.set(name, { get: () => object, set: () => demand(false, "it is not a variable") });
+  if (!newcomer || newcomer === object) return;
+  objectNames.delete(newcomer);
+  addObject(wanted, newcomer);
 }
 
 function classNameOf(object) {
@@ -91,6 +114,16 @@ function adoptGame(game) {
   if (!foundState().values().includes(game)) addObject("game", game);
 }
 
+function partsOf(object) {
+  try {
+    adoptGame(ownData(object, "game"));
+    const names = Array.isArray(object) ? [...Array(12).keys()] : Object.getOwnPropertyNames(object).slice(0, 100);
+    return [...names.map((name) => Object.getOwnPropertyDescriptor(object, name)?.value), Object.getPrototypeOf(object)];
+  } catch {
+    return []; // A proxy that is revoked, or throws.
+  }
+}
+
 /** The functions within reach of these values, nearest first, each source once. */
 function functionsFrom(values) {
   const functions = [];
@@ -104,16 +137,7 @@ function functionsFrom(values) {
       if (isBound || !(source.includes("[native code]") || source.startsWith("class") || found.sources.has(source)))
         functions.push(value);
       found.sources.add(source);
-    } else if (!isBuiltIn(value) && !ArrayBuffer.isView(value)) {
-      adoptGame(ownData(value, "game"));
-      const names = Array.isArray(value)
-        ? Object.keys(value.slice(0, 12))
-        : Object.getOwnPropertyNames(value).slice(0, 100);
-      queue.push(
-        ...names.map((name) => Object.getOwnPropertyDescriptor(value, name)?.value),
-        Object.getPrototypeOf(value),
-      );
-    }
+    } else if (!isBuiltIn(value) && !ArrayBuffer.isView(value)) queue.push(...partsOf(value));
   }
   return functions.slice(0, MAX_LEADS);
 }
@@ -129,19 +153,21 @@ export const scopeSearch = {
     return functionsFrom(drivingCallbacks());
   },
 
-  /** Takes `{name: [get, set]}`. A library's variables are `hidden`: they only lead on to the game's. */
+  /** Takes `{name: [get, set, scope]}`. A library's variables are `hidden`: they only lead on to the game's. */
   addScope(accessors, hidden, owner) {
     const entries = Object.entries(accessors);
     const isMinified = entries.length > 8 && entries.every(([name]) => name.length <= 2);
     if (hidden) found.hidden.push(owner);
     else scopeSearch.addOwner(owner);
-    for (const [name, [get, set]] of entries) {
+    for (const [name, [get, set, scope]] of entries) {
       const value = currentValue({ get });
+      const key = `${scope} ${name}`;
       if (hidden || typeof value === "function") found.hidden.push(value);
       else if (SELF_NAMES.test(name)) scopeSearch.addOwner(value);
-      else if (isMinified || entries.length > BUNDLE_NAMES)
-        found.bundled.set(name, found.bundled.get(name) ?? { get, set });
-      else if (!scopeSearch.shows(name, value)) found.variables.set(freeName(name), { get, set });
+      else if (places.has(key) || !scopeSearch.shows(name, value)) {
+        const place = placeOf(key, name, isMinified || entries.length > BUNDLE_NAMES ? "bundled" : "variables");
+        found[place.group].set(place.name, { get, set });
+      }
     }
   },
 
@@ -152,10 +178,12 @@ export const scopeSearch = {
   addOwner(owner) {
     if (typeof owner !== "object" || !owner || isBuiltIn(owner) || found.walked.has(owner)) return;
     if (foundState().values().includes(owner)) return;
-    addObject(
-      classNameOf(owner).replace(/^[A-Z]+(?![a-z])|^[A-Z]/, (capitals) => capitals.toLowerCase()),
-      owner,
-    );
+    try {
+      const name = classNameOf(owner).replace(/^[A-Z]+(?![a-z])|^[A-Z]/, (capitals) => capitals.toLowerCase());
+      addObject(name, owner);
+    } catch {
+      // A proxy that is revoked, or throws.
+    }
   },
 
   /** More functions, reached through what has been found so far. */

@@ -4,8 +4,9 @@ The debugger shows only copies of a function's scopes. For live access, the func
 first line. There we make a getter and a setter for each variable, and end the call before any of it has run.
 """
 
+import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -28,8 +29,10 @@ _VARIABLE = re.compile(r"(?!(?:arguments|eval|playbridge)$)(?:[^\W\d]|\$)[\w$]*"
 _PROBE = f"function () {{ {_PAGE}.probing = true; try {{ (0, this)(); }} catch {{}} {_PAGE}.probing = false; }}"
 
 
-def _accessors(names: Iterable[str]) -> str:
-    return "{" + ",".join(f"[{dumps(name)}]: [() => {name}, ($new$) => {{ {name} = $new$; }}]" for name in names) + "}"
+def _accessors(scopes: Mapping[str, str]) -> str:
+    """`scopes` has, for each variable, a word that stands for its scope in every search."""
+    entry = "[{1}]: [() => {0}, ($new$) => {{ {0} = $new$; }}, {2}]"
+    return "{" + ",".join(entry.format(name, dumps(name), dumps(scope)) for name, scope in scopes.items()) + "}"
 
 
 class ScopeSearch:
@@ -61,7 +64,8 @@ class ScopeSearch:
                 self._urls[script["scriptId"]] = script["url"]
         callbacks = await page.evaluate(f"{_PAGE}.begin()", objectGroup=_GROUP)
         names = (await page.call("Runtime.globalLexicalScopeNames"))["names"]
-        await page.evaluate(f"{_PAGE}.addScope({_accessors(filter(_VARIABLE.fullmatch, names))})")
+        lexical = dict.fromkeys(filter(_VARIABLE.fullmatch, names), "global")
+        await page.evaluate(f"{_PAGE}.addScope({_accessors(lexical)})")
         await self._follow(callbacks, drives_game=True)
         for _ in range(ROUNDS):
             if not await self._follow(await page.evaluate(f"{_PAGE}.leads()", objectGroup=_GROUP), drives_game=False):
@@ -113,22 +117,23 @@ class ScopeSearch:
             await self._capture(function, names, is_library)
         return bool(names)
 
-    async def _new_names(self, script: str, chain: Json, drives_game: bool) -> list[str]:
+    async def _new_names(self, script: str, chain: Json, drives_game: bool) -> dict[str, str]:
         scopes = [scope for scope in await self._items(chain) if scope["description"] not in ("Global", "Script")]
         if not drives_game:
             # Inner scopes, and those of named functions, belong to one enemy or one button, not to the game.
             scopes = [scope for scope in scopes[-1:] if scope["description"] in ("Module", "Closure")]
-        names: list[str] = []
+        names: dict[str, str] = {}
         shadowed: set[str] = set()
         for scope in scopes:
             found = tuple(filter(_VARIABLE.fullmatch, await self._inside(scope)))
             if (key := (script, scope["description"], found)) not in self._opened:
                 self._opened.add(key)
-                names += [name for name in found if name not in shadowed]
+                word = hashlib.sha256(repr(key).encode()).hexdigest()[:12]
+                names |= {name: word for name in found if name not in shadowed}
             shadowed.update(found)
         return names
 
-    async def _capture(self, function: Json, names: list[str], is_library: bool) -> None:
+    async def _capture(self, function: Json, names: dict[str, str], is_library: bool) -> None:
         page = self._page
         call: dict[str, Any] = {"objectId": function["objectId"]}
         stop = await page.call("Debugger.setBreakpointOnFunctionCall", condition=f"{_PAGE}.probing", **call)
@@ -140,7 +145,7 @@ class ScopeSearch:
                     if is_ours:
                         frame = pause["callFrames"][0]
                         own = await self._inside(frame["scopeChain"][0]["object"])
-                        accessors = _accessors(name for name in names if name not in own)
+                        accessors = _accessors({name: names[name] for name in names if name not in own})
                         add = f"{_PAGE}.probing = false; {_PAGE}.addScope({accessors}, {dumps(is_library)}, this)"
                         await page.call(
                             "Debugger.evaluateOnCallFrame", callFrameId=frame["callFrameId"], expression=add

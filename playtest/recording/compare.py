@@ -1,5 +1,6 @@
 """Where a run leaves its recording. A value that has lost its name is looked for by its course."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,6 +30,8 @@ from .series import (
 
 # In place of a recorded value, where only a digest was kept.
 UNKNOWN = object()
+# A page's variables that share a name are numbered as they are found, which moving code may change.
+_NUMBER = re.compile(r"_\d+$")
 
 
 @dataclass
@@ -134,6 +137,8 @@ class Comparison:
         self._empty: list[Values] = [{}] * len(samples)
         variables = {pattern[0] for pattern in self._known if pattern}
         self._minified = sum(len(str(name)) <= 2 for name in variables) * 2 > len(variables)
+        # As when a game that was recorded from its source has been minified.
+        self._rebuilt = sum((name,) not in self._now for name in variables) > max(4, len(variables) / 2)
 
     def differences(self) -> Iterator[Difference]:
         for pattern, course in self._changed.items():
@@ -176,9 +181,9 @@ class Comparison:
 
     def _unnamed(self, pattern: Pattern) -> Pattern | None:
         """Without its variable, if a minifier named that. The next build gives the same names to other variables."""
-        if len(pattern) > 1 and pattern[0] == BUNDLE and len(str(pattern[1])) <= 3:
+        if len(pattern) > 1 and pattern[0] == BUNDLE and len(_NUMBER.sub("", str(pattern[1]))) <= 3:
             return pattern[2:]
-        name = str(pattern[0])
+        name = _NUMBER.sub("", str(pattern[0]))
         return pattern[1:] if self._minified and len(name) == 1 and name not in "xyz" else None
 
     def _may_be(self, old: Pattern, series: Series) -> bool:
@@ -189,7 +194,11 @@ class Comparison:
         new = series.pattern
         if (rest := self._unnamed(old)) is not None and rest == self._unnamed(new):
             return True
-        if old in self._now:
+        # `score` and `score_2` are numbered by us. `score_1` and `score_2` are the game's own names.
+        shared = _NUMBER.sub("", str(old[0]))
+        if old[1:] == new[1:] and shared == _NUMBER.sub("", str(new[0])) and (shared,) in self._known:
+            return True
+        if old in self._now and not (self._rebuilt and new not in self._known):
             return False
         # One of two ways to an object may have gone.
         other_way = len(old) > 1 and old[:-1] not in self._now and old[-1] == new[-1]
@@ -224,7 +233,7 @@ class Comparison:
     def _of_still(self, pattern: Pattern, kept: Any) -> Difference | None:
         if not (series := self._now.get(pattern)):
             # A file's local shows only while a function there uses it, and a minifier writes constants in place.
-            may_hide = pattern[0] in (FILE_LOCALS, BUNDLE) or self._unnamed(pattern) is not None
+            may_hide = self._rebuilt or pattern[0] in (FILE_LOCALS, BUNDLE) or self._unnamed(pattern) is not None
             # A list that is empty now has lost no field.
             emptied = any(
                 key == EVERY and pattern[:at] in self._now and pattern[: at + 1] not in self._now

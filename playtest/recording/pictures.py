@@ -37,8 +37,11 @@ def unlike(kept: bytes, now: bytes) -> str | None:
     shade = _over(ImageChops.lighter(_outside(old, new), _outside(new, old)), _SHADE)
     ink = _over(ImageChops.difference(old.filter(ImageFilter.BoxBlur(2)), new.filter(ImageFilter.BoxBlur(2))), _AVERAGE)
     both = ImageChops.darker(shade, ink)
-    if (count := both.histogram()[255]) < _PIXELS or not (box := both.getbbox()):
+    # Stray pixels are noise, however many the screen has. Keep those around which enough of 5 by 5 differ.
+    both = ImageChops.darker(both, _over(both.filter(ImageFilter.BoxBlur(2)).convert("RGB"), 255 * _PIXELS // 25 - 5))
+    if not (box := both.getbbox()):
         return None
+    count = both.histogram()[255]
     return f"{count:,} pixels differ from the kept picture, between [{box[0]}, {box[1]}] and [{box[2]}, {box[3]}]"
 
 

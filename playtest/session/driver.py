@@ -48,6 +48,8 @@ class Driver:
         self.game = game
         self.turn = turn
         self.classic = ClassicWorld(turn) if turn.dials_in else ClassicBridge(turn)
+        # In the replay of an older playtest, its version, for clients whose paths have changed since.
+        self.playtest_version: int | None = None
 
     @property
     def hello(self) -> Hello | None:
@@ -142,6 +144,7 @@ class Driver:
             "invariants": trees or None,
             "expected_errors": self.game.expected_errors or None,
             "watch": watch,
+            "playtest_version": self.playtest_version,
             "paused": paused if self.can("pause") else None,
         }
         body = {"kind": "play", "steps": self._compile(wire)} | {

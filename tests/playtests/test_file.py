@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from playbridge.playtest import file
-from playbridge.playtest.checkpoints import Expectation, Recorder, format_fact
+from playbridge.playtest.checkpoints import Checkpoint, Expectation, facts_of, format_fact
 from playbridge.protocol.errors import Failure
 from playbridge.protocol.snapshot import snapshot
 
@@ -54,7 +54,7 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(data):
 @pytest.mark.parametrize(
     ("fields", "code", "words"),
     [
-        ({"version": 2, "scenes": []}, "newer-playtest", ["version 2", "Update playbridge"]),
+        ({"version": 3, "scenes": []}, "newer-playtest", ["version 3", "Update playbridge"]),
         ({"version": "1"}, "bad-playtest", ["version", '"1"']),
         ({"steps": [{"wait": 1}, {"pres": "a"}]}, "bad-playtest", ["steps[1]", "'pres'", "Did you mean press"]),
         ({"steps": [{"wait": 1}, {"hold": "a"}]}, "bad-playtest", ["steps[1]", "hold needs frames"]),
@@ -63,6 +63,9 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(data):
         ({"steps": [{"expect": "hp >"}]}, "bad-playtest", ["steps[0]", "hp >"]),
         ({"invariants": ["true", "hp = 1"]}, "bad-playtest", ["invariants[1]", "hp = 1"]),
         ({"invariant": ["hp > 0"]}, "bad-playtest", ["'invariant'", "Did you mean invariants"]),
+        ({"steps": [{"picture": "../up"}]}, "bad-playtest", ["steps[0]", "picture"]),
+        ({"pictures": {}}, "bad-playtest", ["'pictures'"]),
+        ({"recording": {"samples": 1}}, "bad-playtest", ["recording", "every"]),
         ({"seed": -1}, "bad-playtest", ["seed"]),
         ({"checkpoints": [{"frame": 1, "state": {"a b": 1}}]}, "bad-playtest", ["checkpoints[0]", "'a b'"]),
     ],
@@ -92,10 +95,19 @@ runs = st.lists(st.dictionaries(keys, values), min_size=1, max_size=5)
 
 
 def compare(recorded, actual):
-    """The differences at each step."""
-    recorder, expected, found = Recorder(()), Expectation({}), []
+    """The differences at each step from a version 1 recording."""
+    found, before = [], {}
     for old, new in zip(recorded, actual, strict=True):
-        expected.advance(recorder.take(0, old))
+        expected = Expectation({format_fact(path): value for path, value in facts_of(old).items()})
+        expected.advance(
+            Checkpoint(
+                0,
+                gone=[
+                    format_fact((key,)) for key in before if key not in old and "$more" not in old and key != "$more"
+                ],
+            )
+        )
+        before = old
         found.append([format_fact(path) for path, *_ in expected.differences(new)])
     return found
 

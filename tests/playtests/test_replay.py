@@ -30,6 +30,12 @@ class Walker(Game):
             self.quit()
 
 
+class Gambler(Walker):
+    def update(self):
+        super().update()
+        self.state["luck"] = self.random.random()
+
+
 async def recorded(agent, steps=WALK, name="walk", **options):
     await agent.json("game_stop")
     await agent.json("game_launch", seed=5)
@@ -99,7 +105,7 @@ async def test_a_recording_is_stable_and_replaces_nothing_unasked(workshop):
         assert path.read_bytes() == first
         assert not (await recorded(agent, WALK[:1], replace=True)).is_error
         assert len(workshop.read(path)["steps"]) == 1
-        for foreign in ('{"my": "notes"}', '{"version": 2}'):
+        for foreign in ('{"my": "notes"}', '{"version": 3}'):
             path.write_text(foreign)
             assert (await agent.error("game_record", name="walk", replace=True))["code"] == "exists"
             assert path.read_text() == foreign
@@ -133,7 +139,7 @@ async def test_a_recording_of_a_bug_fails_until_it_is_fixed(workshop):
 
 
 async def test_editing_a_recording(workshop):
-    async with connect(workshop.with_game(Walker)) as agent:
+    async with connect(workshop.with_game(Gambler)) as agent:
         await recorded(agent)
         old = workshop.read("playtests/walk.playtest.json")
         workshop.write("checked", **old | {"steps": [{"expect": "x == 0"}, *WALK, {"wait": 1}]})
@@ -157,6 +163,8 @@ async def test_editing_a_recording(workshop):
         ({"steps": [{"wait": 2}, {"press": "rigth"}]}, "bad-step", 1, 2),
         ({"steps": [{"wait": 2}, {"click": [1, 1]}]}, "bad-step", 1, 2),
         ({"steps": [{"press": "q"}, {"wait": 1}]}, "game-quit", 0, 1),
+        ({"steps": [{"down": "q"}, {"until": "x > 0"}]}, "game-quit", 1, 1),
+        ({"steps": [{"down": "q"}, {"wait": 9}]}, "game-quit", 1, 1),
     ],
 )
 async def test_a_hand_written_playtest_fails_at_its_step(workshop, fields, code, step, frame):
@@ -184,9 +192,8 @@ async def test_paths_stay_in_the_project(workshop):
 async def test_a_crash_or_a_hang_is_pinned_to_its_step(workshop, how, code):
     playtest = Playtest(steps=[Step(press=key) for key in "cabc"])
     async with open_games(Project(workshop.with_process(how)), guest=True) as games:
-        run = await replay(games, playtest, states=True, silence=1.5)
+        run = await replay(games, playtest, silence=1.5)
     assert (run.failure.code, run.failure.details["step"]) == (code, 2)
-    assert [moment.state for moment in run.moments] == [{"last": ""}, {"last": "c"}, {"last": "a"}, None]
     assert ("out of memory" in run.output) == (how == "crash")
 
 

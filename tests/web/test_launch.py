@@ -184,4 +184,4 @@ async def test_with_no_display_a_page_launches_headless_and_a_load_error_explain
         page(tmp_path, "var lives = = 3")
         error = await agent.error("game_replay", path="start")
     assert "SyntaxError" in error["message"]
-    assert error["differences"] == {"lives": {"recorded": 3}}
+    assert error["code"] == "game-error"
