@@ -16,6 +16,7 @@ from ..protocol.snapshot import MORE, SAME, omitted
 
 # Where the LÖVE client puts each file's locals, and the web client a minified scope's variables.
 FILE_LOCALS, BUNDLE = "locals", "bundle"
+_IDENTITY = "$identity"
 
 _LIBRARY_FILE = re.compile(
     r"(?i)(^|_)(libs?|library|libraries|vendor|externals?|third_?party|3rd_?party|deps|lua_modules|hump|knife|batteries)_"
@@ -43,8 +44,10 @@ class _Kind:
         return not self._dropped.fullmatch(name) if self._dropped else name in self.only
 
 
-_PHASER_2_SERVICES = "add cache debug device input load make math net particles physics plugins raf renderer rnd scale"
-_PHASER_2_SERVICES += " sound stage time tweens create"
+_PHASER_2_SERVICES = (
+    "add cache debug device input load make math net particles physics plugins raf renderer rnd scale"
+    " sound stage time tweens create"
+)
 _KINDS = (
     # Phaser 3 and 4
     _Kind(
@@ -141,6 +144,10 @@ class Node:
     # Its part of the snapshot.
     source: Any
     entries: dict[str | int, Any] = field(default_factory=dict[str | int, Any])
+    # The same in each snapshot of one run, if the client numbers its objects.
+    identity: int | None = None
+    # How many of its entries are not the game's own data.
+    foreign: int = 0
     # How many entries it has, if the snapshot left some out.
     cut_from: int = 0
 
@@ -161,8 +168,10 @@ def _walk(state: Any, services: set[int]) -> dict[int, Node]:
     queue = deque([state] if is_list(state) or is_object(state) else ())
     while queue:
         node = nodes[id(source := queue.popleft())]
+        node.identity = source.get(_IDENTITY) if is_object(source) else None
+        size = len(source) - (node.identity is not None)
         if more := omitted(source):
-            node.cut_from = len(source) - 1 + more
+            node.cut_from = size - 1 + more
         for key, value in _own_entries(state, source, node.path, services):
             if isinstance(value, dict | list):
                 value = _first_place(state, value)
@@ -174,13 +183,14 @@ def _walk(state: Any, services: set[int]) -> dict[int, Node]:
                 node.entries[key] = nodes[id(value)]
             elif not (isinstance(value, str) and _OPAQUE.fullmatch(value)):
                 node.entries[key] = value
+        node.foreign = size - len(node.entries)
     return nodes
 
 
 def _own_entries(state: Any, source: Any, path: Path, services: set[int]) -> Iterable[tuple[str | int, Any]]:
     if is_list(source):
         return enumerate(source[:-1] if omitted(source) else source)
-    entries: dict[str, Any] = {key: value for key, value in source.items() if key != MORE}
+    entries: dict[str, Any] = {key: value for key, value in source.items() if key not in (MORE, _IDENTITY)}
     if len(path) == 2 and path[0] == FILE_LOCALS and _LIBRARY_FILE.search(str(path[1])):
         return [(key, value) for key, value in entries.items() if key in _SCENE_HOLDERS]
     if not (kind := _kind_of(source)):

@@ -82,7 +82,7 @@ function placeOf(key, wanted, group) {
   return places.get(key);
 }
 
-/** An object keeps its name while it is found. After that, the next of its class takes it over, as a new round's does. */
+/** An object keeps its name while it is found. Then the next of its class takes it over, as a new round's does. */
 function addObject(wanted, object) {
   let name = objectNames.get(object);
   for (let count = 0; !name; count++) {
@@ -118,7 +118,8 @@ function partsOf(object) {
   try {
     adoptGame(ownData(object, "game"));
     const names = Array.isArray(object) ? [...Array(12).keys()] : Object.getOwnPropertyNames(object).slice(0, 100);
-    return [...names.map((name) => Object.getOwnPropertyDescriptor(object, name)?.value), Object.getPrototypeOf(object)];
+    const values = names.map((name) => Object.getOwnPropertyDescriptor(object, name)?.value);
+    return [...values, Object.getPrototypeOf(object)];
   } catch {
     return []; // A proxy that is revoked, or throws.
   }

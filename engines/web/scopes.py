@@ -63,7 +63,7 @@ class ScopeSearch:
                 script = scripts.receive_nowait()
                 self._urls[script["scriptId"]] = script["url"]
         callbacks = await page.evaluate(f"{_PAGE}.begin()", objectGroup=_GROUP)
-        names = (await page.call("Runtime.globalLexicalScopeNames"))["names"]
+        names: list[str] = (await page.call("Runtime.globalLexicalScopeNames"))["names"]
         lexical = dict.fromkeys(filter(_VARIABLE.fullmatch, names), "global")
         await page.evaluate(f"{_PAGE}.addScope({_accessors(lexical)})")
         await self._follow(callbacks, drives_game=True)

@@ -183,7 +183,7 @@ class Comparison:
         """Without its variable, if a minifier named that. The next build gives the same names to other variables."""
         if len(pattern) > 1 and pattern[0] == BUNDLE and len(_NUMBER.sub("", str(pattern[1]))) <= 3:
             return pattern[2:]
-        name = _NUMBER.sub("", str(pattern[0]))
+        name = _NUMBER.sub("", str(next(iter(pattern), "")))
         return pattern[1:] if self._minified and len(name) == 1 and name not in "xyz" else None
 
     def _may_be(self, old: Pattern, series: Series) -> bool:
@@ -307,26 +307,36 @@ class Comparison:
         )
 
     def _same_holder(self, series: Series, at: int, index: Index) -> bool:
-        """Whether the value's container is one that was there, and was not made or filled just then.
-
-        A snapshot shows no identity. Another object has taken the place if several fields came or went with this one,
-        or if a list around it changed in length.
-        """
-        pattern = series.pattern
+        """Whether the value's container is one that was there, and was not made or filled just then."""
+        pattern, holder = series.pattern, series.holder
         if pattern[:-1] not in self._known or not (series.held(at - 1, index) and series.held(at, index)):
             return False
         if pattern[-1] == EVERY:
             return True
-        for depth, key in enumerate(pattern[1:], 1):
-            if key == EVERY:
-                around, place = self._now[pattern[:depth]].samples, index[: pattern[:depth].count(EVERY)]
-                if around[at - 1].get(place) != around[at].get(place):
-                    return False
-        moved = [
-            each
-            for each in self._now.values()
-            if each.holder is series.holder
-            and (index in each.samples[at - 1]) != (index in each.samples[at])
-            and (each.pattern in self._known or self._is_recorded(each))
-        ]
-        return len(moved) < 2
+        fields = [each for each in self._now.values() if each.holder is holder]
+        came_or_went = sum(
+            (index in each.samples[at - 1]) != (index in each.samples[at])
+            for each in fields
+            if each.pattern in self._known or self._is_recorded(each)
+        )
+        if came_or_went > 1 or not holder:
+            return came_or_went <= 1
+        old, new = (
+            next((node for node, place in each.items() if place == index), None)
+            for each in holder.nodes[at - 1 : at + 1]
+        )
+        if not (old and new):  # it is followed at another index too
+            return False
+        if old.identity != new.identity if old.identity and new.identity else self._list_shifted(pattern, at, index):
+            return False
+        # A scene may lie unused until it is filled, and with no more than pictures and sounds.
+        unused = not any(each.first_change and each.first_change[0] < at for each in fields)
+        return not (unused and (came_or_went or new.foreign > old.foreign))
+
+    def _list_shifted(self, pattern: Pattern, at: int, index: Index) -> bool:
+        """Whether a list on the way changed in length, so that the same index may be another object."""
+        lists = (pattern[:depth] for depth, key in enumerate(pattern) if depth and key == EVERY)
+        return any(
+            self._now[around].samples[at - 1].get(index[:count]) != self._now[around].samples[at].get(index[:count])
+            for count, around in enumerate(lists, pattern[0] == EVERY)
+        )

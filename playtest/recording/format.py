@@ -81,8 +81,8 @@ def digest_course(series: Series) -> str:
 def write_values(values: Values) -> Any:
     """One value as itself, none as `{}`, and several by their indexes, or as `{"*": [...]}` if those count from 0."""
     if list(values) == [()]:
-        return list(only) if isinstance(only := values[()], tuple) else only
-    items = [list(value) if isinstance(value, tuple) else value for value in values.values()]
+        return values[()]
+    items = [*values.values()]
     if items and list(values) == [(number,) for number in range(len(items))]:
         return {"*": items}
     return {encode(index).decode(): item for index, item in zip(values, items, strict=True)}
@@ -100,7 +100,7 @@ def summary(series: Series) -> Any:
     first, *others = series.distinct
     if others:
         return {" ".join(sorted({*map(type_of, series.distinct)})): digest(series.distinct, 6)}
-    return list(first) if isinstance(first, tuple) else first
+    return first
 
 
 def made_by_play(found: Collection[Series]) -> list[Series]:
@@ -121,7 +121,7 @@ def made_by_play(found: Collection[Series]) -> list[Series]:
             return True
         if series.states.count(series.states[0]) == len(series.states):
             return False
-        if values == [(0,)] or is_constant(pattern[-1]):
+        if values == [(0,)] or any(map(is_constant, pattern[-1:])):
             return False
         return not (len(values) == 1 and is_number(values[0]) and pattern[:-1] in living)
 

@@ -67,7 +67,7 @@ class Sampler:
 
     async def take(self, driver: Driver) -> Sample:
         while True:
-            looked = await driver.look(Watch([()], LIMIT, self._width))
+            looked = await driver.look(Watch([()], LIMIT, self._width), identities=True)
             nodes = await trio.to_thread.run_sync(own_data, state := looked.values[0].value)
             widest = min(LIMIT, max(node.cut_from for node in nodes))
             if widest <= self._width:

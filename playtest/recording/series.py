@@ -69,7 +69,9 @@ def plain(value: Any) -> Any:
 def type_of(value: Any) -> str:
     if isinstance(value, str):
         return value if value in _NOT_FINITE else "text"
-    return {bool: "boolean", int: "number", float: "number", tuple: "container"}.get(type(value), "null")
+    if isinstance(value, bool):
+        return "boolean"
+    return "null" if value is None else "number" if isinstance(value, int | float) else "container"
 
 
 def same(one: Any, other: Any) -> bool:
@@ -82,13 +84,15 @@ class Series:
     samples: list[Values]
     # The series of the containers that hold these values.
     holder: Series | None = None
+    # For each sample, the containers among the values.
+    nodes: Sequence[dict[Node, Index]] = ()
 
     @cached_property
     def states(self) -> list[str]:
         """A digest of each sample."""
         found: list[str] = []
-        for before, values in pairwise([None, *self.samples]):
-            found.append(found[-1] if values is before else digest(list(values.items()), 16))
+        for at, values in enumerate(self.samples):
+            found.append(found[-1] if at and values is self.samples[at - 1] else digest(list(values.items()), 16))
         return found
 
     @cached_property
@@ -100,7 +104,10 @@ class Series:
         """Its different values, in the order that they were met."""
         unlike = {id(values): values for values in self.samples}.values()
         return [
-            value for value, _ in dict.fromkeys((each, type(each)) for values in unlike for each in values.values())
+            value
+            for value, _ in dict.fromkeys(
+                (each, isinstance(each, bool)) for values in unlike for each in values.values()
+            )
         ]
 
     def held(self, at: int, index: Index) -> bool:
@@ -127,7 +134,7 @@ def series_of(samples: Sequence[Sample], wanted: Iterable[Pattern] = ()) -> dict
         holder, nodes = queue.popleft()
         for key, (values, inner) in _entries(nodes).items():
             pattern = (*(holder.pattern if holder else ()), key)
-            found[pattern] = series = Series(pattern, _shared(values), holder)
+            found[pattern] = series = Series(pattern, _shared(values), holder, inner)
             if pattern in prefixes or _is_shortest(pattern, inner, only_first=len(found) > _MOST_PATTERNS):
                 queue.append((series, inner))
     return found

@@ -9,7 +9,15 @@ const LOG_ROWS = 300;
 const MAX_DOTS = 80;
 const BRIEF_PERCENT = 1;
 const PLAY_INTERVAL = 300;
-const TONES = { launch: "idle", wait: "idle", until: "check", expect: "check", picture: "check", set: "edit", call: "edit" };
+const TONES = {
+  launch: "idle",
+  wait: "idle",
+  until: "check",
+  expect: "check",
+  picture: "check",
+  set: "edit",
+  call: "edit",
+};
 
 // A game that counts no frames, or a run that took none, is laid out by step.
 const byFrame = scenes.every((scene) => scene.frame !== null) && scenes[last].frame > scenes[0].frame;

@@ -84,13 +84,14 @@ class Driver:
         reply = await self.turn.request(request)
         return parse(Raw(b"null") if reply is None else reply, shape, request.body["kind"])
 
-    async def look(self, watch: Watch) -> Looked:
+    async def look(self, watch: Watch, *, identities: bool = False) -> Looked:
+        """With `identities`, a client that can do so gives each object a number."""
         if not self.hello:
             with suppress(Greeted):
                 return await self.classic.look(watch)
         await self.need("state")
         body = {"kind": "look", "paths": watch.paths, "limit": watch.limit, "width": watch.width}
-        looked = await self.query(Request(body), Looked)
+        looked = await self.query(Request(body | {"identities": True} if identities else body), Looked)
         _check_count(len(looked.values) == len(watch.paths))
         return looked
 

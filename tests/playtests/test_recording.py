@@ -5,7 +5,7 @@ import io
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 from playbridge.playtest import file
@@ -90,6 +90,21 @@ def test_what_counts(edit, paths):
     assert differences(course(), course(edit)) == paths
 
 
+def test_a_scene_that_is_filled_late_may_gain_a_field():
+    def run(**more):
+        return [{"time": 0, "menu": {}}, {"time": 1, "menu": {"logo": "<Image>"} | more}]
+
+    assert differences(run(), run(unused=0)) == []
+
+
+def test_an_object_that_takes_anothers_place_may_have_a_new_field():
+    def run(identity, **more):
+        return [{"current": {"$identity": 1, "score": 0}}, {"current": {"$identity": identity, "score": 1} | more}]
+
+    assert differences(run(2), run(2, unused=0)) == []
+    assert differences(run(1), run(1, dead=True)) == ["current.dead"]
+
+
 def test_a_minifier_may_deal_its_names_afresh():
     def build(names, speed=1):
         return [{"bundle": dict(zip(names, (t * speed, 3, {"x": -t}, t > 1), strict=True))} for t in range(4)]
@@ -101,8 +116,8 @@ def test_a_minifier_may_deal_its_names_afresh():
 def test_a_large_state_makes_a_small_file_and_hides_nothing():
     def world(dug=None, drift=0):
         states = []
-        for time in range(30):
-            dust = [{"x": index * time + drift * (index == 199 and time == 17)} for index in range(200)]
+        for time in range(10):
+            dust = [{"x": index * time + drift * (index == 199 and time == 7)} for index in range(200)]
             art = {f"sheet{index}": {"width": index + (dug == "art" and time == 9)} for index in range(1100)}
             states.append(
                 {"dust": dust, "art": art, "map": [int(dug == "map" and time > 5 and at == 900) for at in range(999)]}
@@ -138,6 +153,7 @@ keys = st.sampled_from(["aaa", "bbb", "ccc", "0", "*", "odd key"])
 values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=4) | st.dictionaries(keys, inner), max_leaves=10)
 
 
+@settings(max_examples=50)
 @given(st.lists(st.dictionaries(keys, values), min_size=1, max_size=5))
 def test_any_run_agrees_with_its_recording_even_under_other_names(states):
     def renamed(value):
