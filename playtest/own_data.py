@@ -53,7 +53,7 @@ _KINDS = (
     _Kind(
         "isBooted loop scene textures",
         services="anims cache config device events input loop plugins renderer scale sound textures",
-        but="domContainer hasFocus isBooted isOver isRunning noReturn pendingDestroy removeCanvas",
+        but="domContainer hasFocus isBooted isOver isPaused isRunning noReturn pendingDestroy removeCanvas",
     ),
     _Kind("keys scenes _pending", only="keys"),
     _Kind(
@@ -67,7 +67,7 @@ _KINDS = (
     _Kind("list sortChildrenFlag", only="list"),
     _Kind("list values _frozen", only="list"),
     _Kind("cameras main systems", only="main"),
-    _Kind("_scrollX _scrollY _zoom", only="_scrollX _scrollY _zoom"),
+    _Kind("_scrollX _scrollY culledObjects", only="_scrollX _scrollY _zoom _zoomX"),
     _Kind(
         "isParent children maxSize",
         but=r"_events\w* collision\w+ \w+Callback default\w+ isParent physicsType scene world",
@@ -107,7 +107,9 @@ _KINDS = (
     _Kind("view atLimit roundPx", only="view"),
     _Kind(
         "worldTransform worldAlpha renderable",
-        but=r"_(bounds|cache\w+|cr|currentBounds|frame|mask|sr|sortProperty|charCount|fontComponents|res|webGL|localBounds)"
+        but=r"blendMode customRender enableBody\w* hitArea ignore(ChildInput|Destroy) inputEnableChildren"
+        r" pendingDestroy physics(Body)?Type physicsSortDirection pivot renderable updateOnlyExistingChildren"
+        r" _(bounds|cache\w+|cr|currentBounds|frame|mask|sr|sortProperty|charCount|fontComponents|res|webGL|localBounds)"
         r" on[A-Z]\w+ world(Alpha|Position|Rotation|Scale|Transform)? animations cachedTint cameraOffset canvas\w*"
         r" context cursor(Index)? \w*[dD]irty events filterArea fresh game graphicsData hash input parent"
         r" previous(Position|Rotation) refreshTexture renderOrderID shader style \w*[tT]exture tilePattern z",
@@ -116,7 +118,10 @@ _KINDS = (
     _Kind("timer tick pendingDelete", only="delay"),
     _Kind("timeline chainedTween"),
     _Kind("game _sound totalDuration"),
+    _Kind("baseTexture crop"),
     _Kind("game baseTexture imageData"),
+    _Kind("collidesWith data sprite", only="data"),
+    _Kind("previousPosition invInertia", only="position velocity angle"),
     # Both: Arcade bodies and keys
     _Kind("velocity blocked touching allowGravity", only="velocity acceleration enable"),
     _Kind("keyCode isDown timeDown"),

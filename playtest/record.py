@@ -81,6 +81,8 @@ async def record(
     playtest = Playtest(game=config.name, seed=status.seed, invariants=list(invariants), steps=journal.steps)
     first = await _first_take(games, playtest, live, progress)
     run, steps = first.run, playtest.steps
+    if live and run.failure and run.failure.code == "link-lost":
+        raise Failure("not-reproducible", f"A fresh run went another way. {run.failure.message}", _REPEAT)
     false = [each.step for each in run.false_checks]
     if run.quit and run.fault and steps[run.fault.step].until:
         false.append(run.fault.step)
@@ -218,6 +220,7 @@ def _with_recording(playtest: Playtest, first: _Take, second: _Take) -> Playtest
         pattern for pattern in unsteady if not under(pattern, given) and not (pattern and under(pattern[:-1], unsteady))
     }
     recording = make(samples, first.every, reader.ends, given | unsteady, quit=first.run.quit)
+    recording.quit_on = (first.run.frame or 0) if first.run.quit else 0
     kept = _steady_pictures(playtest, first.run, second.run)
     ignore = sorted({*playtest.ignore, *map(format_pattern, unsteady)})
     # A game that is left alone may be meant to stay as it is.

@@ -80,8 +80,9 @@ def _against_recording(playtest: Playtest, recording: Recording, reader: Schedul
     if reader.late:
         moment, frame = reader.late
         what = f"the step ended on frame {frame} in the recording"
-    elif recording.quit and not run.quit:
-        moment, what = run.moments[-1], "the game quit here in the recording"
+    elif run.quit != recording.quit or (run.quit and run.frame != recording.quit_on):
+        moment = run.moments[-1]
+        what = f"the game quit on frame {recording.quit_on} in the recording" if recording.quit else "the game quit"
     elif len(reader.samples) != recording.samples:
         moment, what = run.moments[-1], "the steps are not those that were recorded"
     else:

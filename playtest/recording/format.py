@@ -41,8 +41,9 @@ class Recording(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=
     frames: list[Annotated[int, Meta(ge=0)]]
     # How many times the game was read.
     samples: Annotated[int, Meta(ge=1, le=10_000)]
-    # Whether the game quit in the step after those.
+    # Whether the game quit in the step after those, and on which frame.
     quit: bool = False
+    quit_on: int = 0
     # By path, what the checks name; and by pattern, what play changed.
     checked: dict[str, Course] = {}
     changed: dict[str, Course] = {}
