@@ -109,7 +109,7 @@ _KINDS = (
         "worldTransform worldAlpha renderable",
         but=r"blendMode customRender enableBody\w* hitArea ignore(ChildInput|Destroy) inputEnableChildren"
         r" pendingDestroy physics(Body)?Type physicsSortDirection pivot renderable updateOnlyExistingChildren"
-        r" _(bounds|cache\w+|cr|currentBounds|frame|mask|sr|sortProperty|charCount|fontComponents|res|webGL|localBounds)"
+        r" _(bounds|cache\w+|cr|currentBounds|frame|mask|sr|sortProperty|charCount|font\w+|res|webGL|localBounds)"
         r" on[A-Z]\w+ world(Alpha|Position|Rotation|Scale|Transform)? animations cachedTint cameraOffset canvas\w*"
         r" context cursor(Index)? \w*[dD]irty events filterArea fresh game graphicsData hash input parent"
         r" previous(Position|Rotation) refreshTexture renderOrderID shader style \w*[tT]exture tilePattern z",
