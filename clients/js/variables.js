@@ -18,12 +18,12 @@ const BUNDLE_NAMES = 250;
 const isFromLibrary = (name) => LIBRARIES.test(name) || name in (globalThis.p5?.instance ?? {});
 
 // The browser keeps `length` or `status` behind an accessor, which a game's `var` may replace with its own data.
-const isData = (name) => "value" in Object.getOwnPropertyDescriptor(globalThis, name);
-const browserGlobals = new Set(Object.keys(globalThis).filter(isData)).add("playbridge").add("playbridgeSettings");
+const isPlainGlobal = (name) => "value" in Object.getOwnPropertyDescriptor(globalThis, name);
+const browserGlobals = new Set([...Object.keys(globalThis).filter(isPlainGlobal), "playbridge", "playbridgeSettings"]);
 // These outlast each search, so that a name never passes to another variable: by its scope and own name, where each
 // variable shows; every name that has been given; and the name of each object that is no variable.
-const places = new Map();
-const given = { variables: new Set(), bundled: new Set() };
+const variablePlaces = new Map();
+const givenNames = { variables: new Set(), bundled: new Set() };
 const objectNames = new WeakMap();
 const nothingFound = () => ({
   variables: new Map(),
@@ -61,7 +61,7 @@ const windowView = withoutNoise(
   new View({
     put: objectView(globalThis).put,
     keys: () => Object.keys(globalThis).filter((name) => !isFromLibrary(name)),
-    get: (name) => (browserGlobals.has(name) || given.variables.has(name) ? ABSENT : ownData(globalThis, name)),
+    get: (name) => (browserGlobals.has(name) || givenNames.variables.has(name) ? ABSENT : ownData(globalThis, name)),
   }),
 );
 
@@ -71,22 +71,22 @@ export function foundState() {
 }
 
 /** The name under which this shows in a group, now and after any later search. */
-function placeOf(key, wanted, group) {
-  if (!places.has(key)) {
-    const taken = (name) => given[group].has(name) || (group === "variables" && windowView.get(name) !== ABSENT);
+function variablePlace(key, wanted, group) {
+  if (!variablePlaces.has(key)) {
+    const taken = (name) => givenNames[group].has(name) || (group === "variables" && windowView.get(name) !== ABSENT);
     let name = wanted;
     for (let count = 2; taken(name); count++) name = `${wanted}_${count}`;
-    given[group].add(name);
-    places.set(key, { name, group });
+    givenNames[group].add(name);
+    variablePlaces.set(key, { name, group });
   }
-  return places.get(key);
+  return variablePlaces.get(key);
 }
 
 /** An object keeps its name while it is found. Then the next of its class takes it over, as a new round's does. */
 function addObject(wanted, object) {
   let name = objectNames.get(object);
   for (let count = 0; !name; count++) {
-    const place = placeOf(`this ${count} ${wanted}`, wanted, "variables");
+    const place = variablePlace(`this ${count} ${wanted}`, wanted, "variables");
     if (!found.variables.has(place.name)) name = place.name;
   }
   const newcomer = found.variables.get(name)?.get();
@@ -165,8 +165,8 @@ export const scopeSearch = {
       const key = `${scope} ${name}`;
       if (hidden || typeof value === "function") found.hidden.push(value);
       else if (SELF_NAMES.test(name)) scopeSearch.addOwner(value);
-      else if (places.has(key) || !scopeSearch.shows(name, value)) {
-        const place = placeOf(key, name, isMinified || entries.length > BUNDLE_NAMES ? "bundled" : "variables");
+      else if (variablePlaces.has(key) || !scopeSearch.shows(name, value)) {
+        const place = variablePlace(key, name, isMinified || entries.length > BUNDLE_NAMES ? "bundled" : "variables");
         found[place.group].set(place.name, { get, set });
       }
     }
