@@ -15,9 +15,10 @@ end
 builtins.getmetatable = debug.getmetatable
 
 -- LuaJIT compiles a loop over its own `next` specially, and such a loop may end early or never (LuaJIT issues 827 and
--- 1510). Any other function turns that off.
+-- 1510). Even a compiled call of it loses a key now and then, so no loop of ours that calls it is compiled.
 local next = next
 function builtins.next(source, key) return next(source, key) end
+if builtins.jit then builtins.jit.off(builtins.next) end
 function builtins.pairs(source) return builtins.next, source, nil end
 
 return builtins
