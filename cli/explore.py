@@ -41,7 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _announce(console: Console, finding: Finding) -> None:
     remark = ", saved before" if finding.known else "" if finding.minimal else ", not fully shrunk"
     size = f"{finding.steps} steps, {finding.frames} frames{remark}"
-    console.say(f"{finding.kind}: {finding.message}", f"  {finding.playtest} ({size})")
+    console.say(f"{finding.kind}: {finding.message}")
+    if finding.not_saved:
+        console.say(f"  Not saved. {finding.not_saved} The playtest ({size}) is:", f"  {json.dumps(finding.contents)}")
+    else:
+        console.say(f"  {finding.playtest} ({size})")
 
 
 async def _explore(options: argparse.Namespace, console: Console) -> Exploration:

@@ -125,8 +125,8 @@ def _check_actions(actions: Sequence[str | Step]) -> None:
         raise Failure("too-large", f"There are {len(actions)} actions; the limit is {MAX_ACTIONS}.", "Give fewer.")
     for index, action in enumerate(actions):
         try:
-            if isinstance(action, Step) and action.to_wire()["op"] in ("expect", "until"):
-                raise Failure("bad-step", "a condition is no action", "Give it as an invariant or the goal.")
+            if isinstance(action, Step) and (action.to_wire()["op"] == "until" or not action.acts):
+                raise Failure("bad-step", "a check is no action", "Give it as an invariant or the goal.")
         except Failure as failure:
             raise failure.at(f"actions[{index}]", sent="never") from None
 

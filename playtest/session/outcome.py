@@ -13,9 +13,10 @@ from ...protocol.messages import Hello, LogLine, Played, Reading, StepFailure
 from ...protocol.paths import Path, format_path, no_path
 from ...protocol.steps import Step
 
+_KEPT = " game_record keeps it as a failing check, unless failed_checks is drop."
 _WORDS = {
-    "expect-failed": ("the expectation is false", "Compare the values with what you expected."),
-    "until-expired": ("the condition never held", "Allow more frames, or look at why it cannot hold."),
+    "expect-failed": ("the expectation is false", "Compare the values with what you expected." + _KEPT),
+    "until-expired": ("the condition never held", "Allow more frames, or look at why it cannot hold." + _KEPT),
     "invariant-broken": ("an invariant broke", "Look at the values; game_record keeps this run as a test."),
     "bad-type": ("the condition cannot be evaluated", "Check the types of the values."),
     "game-error": (

@@ -113,7 +113,8 @@ async def game_play(context: Context, arguments: PlayArguments) -> Reply:
     """Play a list of steps in one call, and see what changed. Steps: {"press":"space"}, {"hold":"right","frames":30},
     {"down":"left"}, {"up":"left"}, {"click":[x,y]} and {"move":[x,y]} in screenshot pixels, {"text":"Ada"},
     {"wait":10} frames, {"until":"player.y > 200 and scene == 'cave'","frames":600}, {"expect":"len(enemies) == 0"},
-    {"set":"player.hp","value":1}, {"call":"start","args":{}}. Conditions also have exists(path), abs(), in, and
+    {"set":"player.hp","value":1}, {"call":"start","args":{}}, {"picture":"boss"} for game_record to keep.
+    Conditions also have exists(path), abs(), in, and
     all(e.hp > 0 for e in enemies) or any(). A failed step ends the call."""
     # Invariants are checked after a step, so with none they would seem to hold.
     selection, steps = (

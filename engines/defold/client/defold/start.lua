@@ -14,9 +14,6 @@ local world = require("playbridge.defold.world")
 local engine = sys.get_engine_info()
 if not engine.is_debug and sys.get_config_int("playbridge.release", 0) ~= 1 then return false end
 
--- Compiled calls of `next` now and then lose a key. With this, a loop that calls the client's own is never compiled.
-if rawget(_G, "jit") then _G.jit.off(next) end
-
 -- A host is whatever connects the game to playbridge. It has `log`, `before_frame` and `close`, and may have `seed` and
 -- `init`.
 local host, problem = page.open()
