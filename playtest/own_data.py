@@ -80,7 +80,7 @@ _KINDS = (
         r" commandBuffer context cull\w+ currentFrame dirty display(List|Frame|Texture) exclusive"
         r" fill(Canvas|Context|Pattern) fontData frame geom gidMap glTexture ignoreDestroy input isDestroyed"
         r" localTransform padding parentContainer path(Data|Indexes) pot(Height|Width) renderFlags renderer scene"
-        r" splitRegExp style tabIndex _?temp\w+Matrix\w* tempVec tilemap tiles(Drawn|Total|et) vertexRoundMode w"
+        r" splitRegExp style tabIndex _temp\w+ temp\w+Matrix\w* tempVec tilemap tiles(Drawn|Total|et) vertexRoundMode w"
         r" _bounds",
     ),
     _Kind("manager frames firstFrame", only="key"),
@@ -155,6 +155,8 @@ class Node:
     foreign: int = 0
     # How many entries it has, if the snapshot left some out.
     cut_from: int = 0
+    # How many of them no path can name, as in a Lua table with tables for keys.
+    unnamed: int = 0
 
 
 def own_data(state: Any) -> list[Node]:

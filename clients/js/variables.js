@@ -181,7 +181,8 @@ export const scopeSearch = {
     if (foundState().values().includes(owner)) return;
     try {
       const name = classNameOf(owner).replace(/^[A-Z]+(?![a-z])|^[A-Z]/, (capitals) => capitals.toLowerCase());
-      addObject(name, owner);
+      // A Phaser game that is still booting is met this way, and its class is called `initialize`.
+      addObject(Object.hasOwn(owner, "isBooted") && Object.hasOwn(owner, "loop") ? "game" : name, owner);
     } catch {
       // A proxy that is revoked, or throws.
     }

@@ -151,10 +151,12 @@ def make(
     checked = {
         format_path(path): course(series) for path, series in named.items() if not under(pattern_of(path), ignore)
     }
-    # Lone and shallow values are the likeliest to tell a person what went differently.
+    # Moving, lone and shallow values are the likeliest to tell a person what went differently.
     courses = {
         series: course(series)
-        for series in sorted(changed, key=lambda each: (EVERY in each.pattern, len(each.pattern)))
+        for series in sorted(
+            changed, key=lambda each: (not each.first_change, EVERY in each.pattern, len(each.pattern))
+        )
     }
     still = [series for series in found if series not in courses]
     quiet = _quiet(still, changed)

@@ -19,6 +19,8 @@ from ..session.driver import Driver
 # Narrow at first, since an engine's buffers are long. It widens to fit the game's own containers.
 _WIDTH = 128
 LIMIT = 250_000
+# A client may show nothing of an object with more.
+_MOST_KEYS = 5000
 # Of the containers that did not fit, so many are read again. More than that are rows of one vast table.
 _READ_AGAIN = 2000
 # Entries that the samples of one run may hold, which bounds its time and memory.
@@ -73,7 +75,10 @@ class Sampler:
             if widest <= self._width:
                 break
             self._width = min(LIMIT, widest + widest // 4)
-        if cut := _worth_reading_again([node for node in nodes if node.cut_from]):
+        encoded = encode(state)
+        if sum(map(encoded.count, (b",", b"[", b"{"))) < LIMIT:  # no fewer than its entries
+            _count_unnamed(nodes)
+        elif cut := _worth_reading_again([node for node in nodes if node.cut_from]):
             again = await driver.look(Watch([node.path for node in cut], LIMIT // len(cut), self._width))
             for node, reading in zip(cut, again.values, strict=True):
                 _fill(node.source, reading.value)
@@ -85,8 +90,15 @@ class Sampler:
         }
         for node in nodes:
             node.source = None  # or each sample would keep all of the engine alive
-        cost = sum(len(node.entries) for node in nodes) + len(encode(state)) // _BYTES_AN_ENTRY
+        cost = sum(len(node.entries) for node in nodes) + len(encoded) // _BYTES_AN_ENTRY
         return Sample(nodes[0], [node.path for node in nodes if node.cut_from], named, cost, frame=looked.frame or 0)
+
+
+def _count_unnamed(nodes: list[Node]) -> None:
+    """In a snapshot that had room, what an object leaves out has no name, unless the object is too large to show."""
+    for node in nodes:
+        if 0 < node.cut_from <= _MOST_KEYS and is_object(node.source):
+            node.unnamed, node.cut_from = omitted(node.source), 0
 
 
 def _brief(value: Any) -> Any:

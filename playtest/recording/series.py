@@ -162,7 +162,7 @@ def _entries(holders: list[dict[Node, Index]]) -> dict[str | int, tuple[list[Val
                 place = (*index, key) if segment == EVERY else index
                 if isinstance(value, Node):
                     found[segment][1][at].setdefault(value, place)
-                    value = (sum(isinstance(each, int) or _segment(each) == EVERY for each in value.entries),)
+                    value = (value.unnamed + sum(_segment(each) == EVERY for each in value.entries),)
                 found[segment][0][at][place] = value if type(value) is int else plain(value)
     return found
 

@@ -206,3 +206,15 @@ async def test_a_recording_of_a_love_game_replays_in_a_checkout_of_another_name(
         assert "not_compared" not in await agent.json("game_record", name="run")
     async with connect((tmp_path / "mine").rename(tmp_path / "theirs")) as agent:
         assert (await agent.json("game_replay", path="run"))["frame"] == 91
+
+
+async def test_a_lua_table_with_tables_for_keys_is_followed_by_its_fields_and_its_size(tmp_path):
+    need_program("love", "/usr/games/love")
+    source = "world = {turns = 0} function love.keypressed() world[{}] = true; world.turns = world.turns + 1 end"
+    (tmp_path / "main.lua").write_text(source)
+    async with connect(tmp_path) as agent:
+        await agent.json("game_launch", headless=True)
+        await agent.json("game_play", steps=[{"press": "a"}])
+        assert "not_compared" not in await agent.json("game_record", name="run")
+        (tmp_path / "main.lua").write_text(source.replace("world[{}] = true", "").replace("() ;", "()"))
+        assert (await agent.error("game_replay", path="run"))["path"] == "len(world)"
