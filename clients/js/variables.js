@@ -8,7 +8,7 @@ import { ABSENT, View, isBuiltIn, merged, objectView, ownData } from "./values.j
 
 const SELF_NAMES = /^(_*this\d*|_*self|that)$/;
 // The namespaces of libraries hold thousands of constants. They are left out of listings, but paths reach them.
-const LIBRARIES = /^(Phaser|THREE|PIXI|BABYLON|createjs|Matter|Howler|gsap|Tone|__\w+__)$/;
+const LIBRARIES = /^(Phaser|THREE|PIXI|BABYLON|createjs|Matter|Howler|gsap|Tone|__\w+__|__(webpack|wdm)\w+)$/;
 const MAX_WALKED = 3000;
 const MAX_LEADS = 60;
 // A scope with more names holds a bundler's output, libraries and all.

@@ -25,8 +25,11 @@ LEADS_PER_SCRIPT = 2
 _PAGE = "playbridge.launcher"
 _GROUP = "scopes"
 _LIBRARY = re.compile(rf"/node_modules/|/@vite/|webpack-dev-server|{LIBRARY_FILE}")
-_VARIABLE = re.compile(r"(?!(?:arguments|eval|playbridge)$)(?:[^\W\d]|\$)[\w$]*")
-_PROBE = f"function () {{ {_PAGE}.probing = true; try {{ (0, this)(); }} catch {{}} {_PAGE}.probing = false; }}"
+_VARIABLE = re.compile(r"(?!(?:arguments|eval|playbridge)$|__webpack|__wdm)(?:[^\W\d]|\$)[\w$]*")
+# Parameters such as `({ key })` are unpacked before the first line, and would throw without this to take them from.
+_ANY = "const any = new Proxy({}, { get: (_, name) => name === Symbol.iterator ? () => [any, any].values() : any });"
+_CALL = "try { (0, this)(any, any, any); } catch {}"
+_PROBE = f"function () {{ {_ANY} {_PAGE}.probing = true; {_CALL} {_PAGE}.probing = false; }}"
 
 
 def _accessors(scopes: Mapping[str, str]) -> str:

@@ -11,7 +11,7 @@ async def test_a_name_stays_with_its_variable_when_a_later_search_finds_another_
       }
       (function () {
         let hp = 3;
-        addEventListener("keydown", () => { hp--; startBoss() });
+        addEventListener("keydown", ({ key }) => { hp--; startBoss() });
       })();
     """
     async with launched(page(tmp_path, script)) as agent:
