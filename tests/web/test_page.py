@@ -268,6 +268,15 @@ async def test_a_page_of_buttons_shows_its_state_without_libraries_or_the_port(t
         assert await play(agent, *steps, select=[""]) == [addresses | {"moves": 5, "runner": {"speed": 6}}]
 
 
+async def test_variables_are_found_through_a_listener_that_unpacks_its_event(tmp_path):
+    body = """<script type="module">
+      const typed = [], __webpack_exports__ = {};
+      addEventListener("keydown", ({ key, target: { tagName } }) => typed.push(key, tagName, __webpack_exports__.x));
+    </script>"""
+    async with launched(page(tmp_path, body=body)) as agent:
+        assert await play(agent, {"press": "a"}, select=[""]) == [{"typed": ["a", "BODY", None]}]
+
+
 async def test_input_reaches_nothing_that_a_player_could_not(tmp_path):
     body = """<style>body > :not(style, script) { display: block; height: 50px; width: 99px; margin: 0 }</style>
       <button disabled><b>off</b></button><button inert>inert</button>
