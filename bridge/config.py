@@ -43,6 +43,8 @@ class GameConfig(Struct, frozen=True, kw_only=True):
     test_script: Path | None = None
     # Texts of the errors that the game logs on purpose.
     expected_errors: tuple[str, ...] = ()
+    # Whether a LÖVE game finds a gamepad as it loads, and not only once a step has used one.
+    gamepad: bool = False
     # Servers that a replay or an exploration may write to, as `scheme://host[:port]`.
     allow_origins: tuple[str, ...] = ()
     # Whether a run may start other programs.
@@ -62,6 +64,7 @@ class _TomlGame(Struct):
     run_script: Text | None = None
     test_script: Text | None = None
     expected_errors: tuple[Text, ...] = ()
+    gamepad: bool = False
     allow_origins: tuple[Origin, ...] = ()
     allow_commands: bool = False
     allow_secrets: tuple[Text, ...] = ()

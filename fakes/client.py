@@ -11,16 +11,29 @@ from ..clients.python.client import Client
 from ..clients.python.play import Frames
 from ..clients.python.values import Json
 from ..protocol.errors import Failure
-from ..protocol.keys import standard_key
+from ..protocol.keys import BUTTONS, standard_key
 from ..protocol.paths import Path
 from .game import Game
 
 _ALWAYS = ("state", "play", "keys", "set", "pause", "fixed_dt", "seed", "restart", "logs", "errors")
 
 
+_BUTTONS = {name: name.removeprefix("mouse.") for name in BUTTONS} | {"touch.finger": "touch"}
+
+
 def _capabilities(game: Game) -> tuple[str, ...]:
-    hooks = [name for name in ("text", "screen", "screenshot") if getattr(type(game), name) is not getattr(Game, name)]
-    names = (*_ALWAYS, *hooks, *(["pointer"] if game.size else []), *game.extra_capabilities)
+    hooks = [
+        name
+        for name in ("text", "wheel", "screen", "screenshot", "targets")
+        if getattr(type(game), name) is not getattr(Game, name)
+    ]
+    names = (
+        *_ALWAYS,
+        *hooks,
+        *(["pointer", "touch"] if game.size else []),
+        *["gamepad"] * game.gamepad,
+        *game.extra_capabilities,
+    )
     return tuple(name for name in names if name not in game.withheld_capabilities)
 
 
@@ -60,7 +73,7 @@ class GameAdapter(Adapter):
         self.game.update()
 
     def key(self, name: str, down: bool) -> Any:
-        game, bare = self.game, name.removeprefix("mouse.")
+        game, bare = self.game, _BUTTONS.get(name, name)
         held, pressed = (game.held, game.key_down) if bare == name else (game.buttons, game.click)
         (held.add if down else held.discard)(bare)
         return pressed(bare) if down else None
@@ -73,8 +86,17 @@ class GameAdapter(Adapter):
     def may_miss_release(self, name: str) -> bool:
         return self.game.polls
 
-    def move(self, x: float, y: float) -> None:
+    def move(self, x: float, y: float, *, touch: bool) -> None:
         self.game.pointer = (x, y)
+
+    def wheel(self, notches: int) -> None:
+        self.game.wheel(notches)
+
+    def axis(self, name: str, value: float) -> None:
+        self.game.axes[name] = value
+
+    def targets(self) -> list[Json]:
+        return [{"label": label, "x": x, "y": y} for label, x, y in self.game.targets()]
 
     def text(self, character: str) -> None:
         self.game.text(character)

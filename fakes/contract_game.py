@@ -10,6 +10,7 @@ lazy from .picture import Canvas
 class ContractGame(Game):
     inputs = ("left", "space")
     size = (320, 240)
+    gamepad = True
 
     def load(self) -> dict[str, Any]:
         odd: dict[str, Any] = {"nan": math.nan, "inf": math.inf}
@@ -17,10 +18,10 @@ class ContractGame(Game):
         self._was_down: set[str] = set()
         self._armed = False
         contract = {
-            **dict.fromkeys(("updates", "dt", "x", "y", "stored"), 0),
+            **dict.fromkeys(("updates", "dt", "x", "y", "stored", "wheel", "axis"), 0),
             "random": self.random.random(),
             "keys": {key: {"frames": 0, "presses": 0} for key in ("left", "space", "a")},
-            "button": {"frames": 0, "presses": 0},
+            **{name: {"frames": 0, "presses": 0} for name in ("button", "touch", "pad")},
             "text": "",
             # A fake's state is plain data, so it has no `fn` to leave out.
             "odd": odd,
@@ -34,15 +35,23 @@ class ContractGame(Game):
         contract = self.state["contract"]
         x, y = self.pointer
         contract.update(updates=contract["updates"] + 1, dt=self.dt, random=self.random.random(), x=x, y=y)
-        down = (self.held & contract["keys"].keys()) | ({"button"} if "left" in self.buttons else set[str]())
+        contract["axis"] = self.axes.get("leftx", 0)
+        others = {"button": "left" in self.buttons, "touch": "touch" in self.buttons, "pad": "pad.a" in self.held}
+        down = (self.held & contract["keys"].keys()) | {name for name, is_down in others.items() if is_down}
         for name in down:
-            counter = contract["button"] if name == "button" else contract["keys"][name]
+            counter = contract[name] if name in others else contract["keys"][name]
             counter["frames"] += 1
             counter["presses"] += name not in self._was_down
         self._was_down = down
 
     def text(self, character: str) -> None:
         self.state["contract"]["text"] += character
+
+    def wheel(self, notches: int) -> None:
+        self.state["contract"]["wheel"] += notches
+
+    def targets(self) -> list[tuple[str, float, float]]:
+        return [("contract", 30, 10)]
 
     def screen(self) -> str:
         return "contract"

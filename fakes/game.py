@@ -19,13 +19,15 @@ def command[F: Callable[..., Any]](method: F) -> F:
 class Game:
     """Subclass this, and write `load` and whichever other hooks the game needs.
 
-    The client announces `pointer` given a `size`, and `text`, `screen` and `screenshot` given those hooks.
+    The client announces `pointer` and `touch` given a `size`, and the capability of each hook that is named after one.
     """
 
     engine = "fake"
     inputs: tuple[str, ...] = ()
     size: tuple[int, int] | None = None
     dt = 1 / 60
+    # Whether it takes `axes`, and keys such as `pad.a`.
+    gamepad = False
     # False for a game that acts in `key_down` alone, which needs no frame between two presses to tell them apart.
     polls = True
     # The capabilities that `query` adds, and those not to announce although they would hold.
@@ -41,6 +43,7 @@ class Game:
         self.frame = 0
         self.held: set[str] = set()
         self.buttons: set[str] = set()
+        self.axes: dict[str, float] = {}
         self.pointer: tuple[float, float] = (0, 0)
         self.quitting = False
         self.state = self.load()
@@ -72,6 +75,13 @@ class Game:
 
     def text(self, character: str) -> None:
         """A character was typed."""
+
+    def wheel(self, notches: int) -> None:
+        """The wheel turned, away from the player if positive."""
+
+    def targets(self) -> list[tuple[str, float, float]]:
+        """The label and place of each thing that can be clicked."""
+        return []
 
     def after_set(self, path: Path) -> None:
         """A `set` step has replaced the value at this path."""

@@ -125,7 +125,7 @@ _KINDS = (
     # Both: Arcade bodies and keys
     _Kind("velocity blocked touching allowGravity", only="velocity acceleration enable"),
     _Kind("keyCode isDown timeDown"),
-    # Matter, three.js, PixiJS, Howler and FPSMeter
+    # Matter, three.js, Howler and FPSMeter
     _Kind("positionPrev vertices inverseMass", only="position velocity angle label"),
     _Kind(
         "isObject3D",

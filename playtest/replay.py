@@ -161,7 +161,7 @@ async def replay(
     ):
         run = Run(config.name, is_exact(await driver.identify()))
         if playtest.version < VERSION and driver.hello:
-            driver.playtest_version = playtest.version
+            driver.playtest_version, driver.plain_input = playtest.version, bool(playtest.checkpoints)
             await driver.play([])  # before the first look
         await _Replay(driver, config, playtest, run, reader or Reader(), observer, lenient, silence).play(progress)
         # A game names what spoils its exactness only once it has used it.

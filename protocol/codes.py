@@ -76,8 +76,10 @@ type Code = Literal[
     "cancelled",
     "expect-failed",
     "invariant-broken",
+    "no-label",
     "no-path",
     "until-expired",
+    "which-label",
     # Playtests and exploring.
     "bad-playtest",
     "diverged",

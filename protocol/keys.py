@@ -12,6 +12,14 @@ KEYS = frozenset(
     + ["up", "down", "left", "right", "capslock"]
 )
 BUTTONS = ("mouse.left", "mouse.right", "mouse.middle")
+# By their places on an Xbox pad, as SDL names them.
+PAD_BUTTONS = tuple(
+    f"pad.{name}"
+    for name in (
+        *("a", "b", "x", "y", "back", "guide", "start", "leftstick", "rightstick", "leftshoulder", "rightshoulder"),
+        *("dpup", "dpdown", "dpleft", "dpright"),
+    )
+)
 
 _MODIFIERS = {"shift": "shift", "control": "ctrl", "ctrl": "ctrl", "alt": "alt", "meta": "gui"}
 _ALIASES = {

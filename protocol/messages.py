@@ -129,6 +129,20 @@ class Screen(Struct):
     text: str
 
 
+class Target(Struct):
+    """Something that a player can read or click, and a point on it."""
+
+    label: str
+    x: float
+    y: float
+    width: float = 0
+    height: float = 0
+
+
+class Targets(Struct):
+    targets: list[Target]
+
+
 class Screenshot(Struct):
     image: bytes
 

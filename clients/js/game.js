@@ -44,8 +44,12 @@ export function pressKey(key, isDown) {
   game.guest.key?.(key.code, isDown);
 }
 
+/** The key that a name stands for, unless the runtime takes that input itself. */
+export const keyOfInput = (name) =>
+  game.guest.inputs?.().includes(name) ? undefined : KEYS.get(game.inputs.get(name) ?? name);
+
 export function pressInput(name, isDown) {
-  const key = KEYS.get(game.inputs.get(name) ?? name);
+  const key = keyOfInput(name);
   if (game.guest.inputs?.().includes(name)) game.guest.input(name, isDown);
   else if (key) pressKey(key, isDown); // A reload may have taken the name away while it was down.
 }

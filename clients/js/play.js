@@ -3,8 +3,9 @@ import { animationEventsSent } from "./animations.js";
 import { collectFailedLoads } from "./assets.js";
 import { stringify } from "./builtins.js";
 import { involved, isTrue } from "./conditions.js";
-import { movePointer } from "./events.js";
+import { hands } from "./events.js";
 import { commandNames, game, pressKey, runCommand, state } from "./game.js";
+import { setPad } from "./gamepad.js";
 import { changeInput, needsGap, releaseAll } from "./input.js";
 import { keyTyping } from "./keys.js";
 import { refreshScopes } from "./launcher.js";
@@ -12,10 +13,12 @@ import { loadsEnded } from "./loading.js";
 import { expectErrors, firstError, forgetErrors, isUnexpected, log, shortened } from "./logs.js";
 import { nextTask } from "./native.js";
 import { observersTold } from "./observers.js";
+import { movePointer, turnWheel } from "./pointer.js";
 import { Problem, demand, entry, isCount, isObject, isPath, isText, traceback } from "./problem.js";
 import { errorsRelayed } from "./relay.js";
 import { locate, read, snapshot } from "./snapshot.js";
 import { advance, pauseAfterFrame, setPaused, time } from "./time.js";
+import { moveFinger } from "./touch.js";
 import { settleDrawing } from "./webgl.js";
 
 // How long a command's promise may stay pending.
@@ -57,7 +60,9 @@ const PRIMITIVES = {
   down: [{ key: isText }, (run, { key }) => changeInput(key, true)],
   up: [{ key: isText }, (run, { key }) => changeInput(key, false)],
   gap: [{ key: isText }, (run, { key }) => (needsGap(key) ? run.frames(1) : undefined)],
-  move: [{ x: Number.isFinite, y: Number.isFinite }, (run, { x, y }) => movePointer(x, y)],
+  move: [{ x: Number.isFinite, y: Number.isFinite }, (run, { x, y, touch }) => (touch ? moveFinger : movePointer)(x, y)],
+  wheel: [{ notches: Number.isInteger }, (run, { notches }) => turnWheel(notches)],
+  axis: [{ axis: isText, value: Number.isFinite }, (run, { axis, value }) => setPad(axis, value)],
   type: [{ text: isText }, (run, { text }) => typeText(text)],
   wait: [{ frames: isCount }, (run, { frames }) => run.frames(frames)],
   until: [{ frames: isCount }, (run, { that, frames }) => run.until(that, frames, "until-expired")],
@@ -84,7 +89,8 @@ export class Play {
     this.#ending ??= new Problem(code, message);
   }
 
-  async run({ steps, invariants = [], paused, watch = { paths: [] }, expected_errors: expected = [] }) {
+  async run(query) {
+    const { steps, invariants = [], paused, watch = { paths: [] }, expected_errors: expected = [] } = query;
     demand(Array.isArray(steps) && Array.isArray(invariants), "steps and invariants must be lists");
     demand(Array.isArray(expected) && expected.every(isText), "expected_errors must be a list of texts");
     demand(isObject(watch), "watch must be an object");
@@ -93,6 +99,7 @@ export class Play {
     if (paused) await pauseAfterFrame();
     const reply = { start: time.frame, steps: this.finished, before: watched() };
     this.#invariants = invariants;
+    hands.isPlain = query.plain_input === true;
     time.played = true;
     try {
       if (paused !== undefined) setPaused(paused);

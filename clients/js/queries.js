@@ -7,9 +7,14 @@ import { windowSize } from "./native.js";
 import { reader } from "./play.js";
 import { demand, entry, isCount, isObject } from "./problem.js";
 import { canvasPicture, screenText } from "./screen.js";
+import { findTargets } from "./targets.js";
 import { FRAME_MS, isPaused, time } from "./time.js";
 
-const CAPABILITIES = "state play keys pointer text set pause fixed_dt seed screen screenshot logs errors".split(" ");
+const CAPABILITIES = [
+  ..."state play keys pointer wheel gamepad text set pause fixed_dt seed".split(" "),
+  ..."screen targets screenshot logs errors".split(" "),
+  ...(globalThis.Touch ? ["touch"] : []),
+];
 
 export function hello(settings) {
   const { engine = settings.engine, capabilities = [], lacks = [] } = game.guest;
@@ -32,6 +37,7 @@ const QUERIES = {
   look: (query) => ({ frame: time.frame, paused: time.paused, values: reader(query)() }),
   play: (query, play) => play.run(query),
   screen: () => ({ text: game.guest.screen?.() ?? screenText() }),
+  targets: () => ({ targets: findTargets() }),
   screenshot() {
     game.guest.redraw?.();
     return { image: canvasPicture() };

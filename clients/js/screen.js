@@ -12,15 +12,16 @@ const drawnText = new WeakMap();
 
 function onCanvas(context, x, y) {
   const { a, b, c, d, e, f } = context.getTransform();
-  return { x: a * x + c * y + e, y: b * x + d * y + f };
+  return { x: a * x + c * y + e, y: b * x + d * y + f, across: a, down: d };
 }
 
-function noteText(context, text, x, y) {
+/** `look` has the font and alignment, and how far the text was stretched on its way from other canvases. */
+function noteText(context, text, x, y, look) {
   if (!drawnText.has(context.canvas)) drawnText.set(context.canvas, new Map());
   const texts = drawnText.get(context.canvas);
   const place = onCanvas(context, x, y);
   if (!context.globalAlpha || !text.trim()) return;
-  texts.set(`${place.x},${place.y}`, { ...place, text, frame: time.frame });
+  texts.set(`${place.x},${place.y}`, { ...place, text, look, frame: time.frame });
   if (texts.size > MAX_TEXTS) texts.delete(texts.keys().next().value);
 }
 
@@ -43,14 +44,19 @@ function noteImage(context, [image, ...numbers]) {
   if (image === context.canvas) return;
   for (const item of drawnText.get(image)?.values() ?? []) {
     const [across, down] = [(item.x - left) / fromWidth, (item.y - top) / fromHeight];
-    if (Math.min(across, down) >= 0 && Math.max(across, down) <= 1)
-      noteText(context, item.text, x + across * width, y + down * height);
+    if (Math.min(across, down) < 0 || !(Math.max(across, down) <= 1)) continue;
+    const wide = (item.look.wide * item.across * width) / fromWidth;
+    const tall = (item.look.tall * item.down * height) / fromHeight;
+    noteText(context, item.text, x + across * width, y + down * height, { ...item.look, wide, tall });
   }
 }
 
 export function watchCanvasText() {
   const notes = {
-    fillText: (context, [text, x, y]) => noteText(context, String(text), x, y),
+    fillText(context, [text, x, y]) {
+      const { font, textAlign, textBaseline } = context;
+      noteText(context, String(text), x, y, { font, textAlign, textBaseline, wide: 1, tall: 1 });
+    },
     strokeText: (context, args) => notes.fillText(context, args),
     clearRect: (context, [x, y, width, height]) => paintOver(context, +x, +y, +width, +height, true),
     fillRect: (context, [x, y, width, height]) => paintOver(context, +x, +y, +width, +height, false),
@@ -69,13 +75,13 @@ export function watchCanvasText() {
     afterSet(HTMLCanvasElement.prototype, side, (canvas) => drawnText.delete(canvas));
 }
 
-const visibleCanvases = () =>
+export const visibleCanvases = () =>
   [...document.querySelectorAll("canvas")].filter(
     (canvas) =>
       canvas.width && canvas.height && canvas.checkVisibility({ visibilityProperty: true, opacityProperty: true }),
   );
 
-/** Scrolls the largest canvas into the window, since no step scrolls. */
+/** Scrolls the largest canvas into the window. */
 export function revealCanvas() {
   const area = (canvas) => canvas.offsetWidth * canvas.offsetHeight;
   const [largest] = visibleCanvases().sort((a, b) => area(b) - area(a));
@@ -97,6 +103,18 @@ function canvasLines(canvas) {
       .map((item) => item.text)
       .join(" "),
   );
+}
+
+/** Each text on a canvas, with the box of its ink in the canvas's pixels. */
+export function canvasTextBoxes(canvas) {
+  const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+  return [...(drawnText.get(canvas)?.values() ?? [])].map(({ text, x, y, across, down, look }) => {
+    const ink = Object.assign(ruler, look).measureText(text);
+    const xs = [-ink.actualBoundingBoxLeft, ink.actualBoundingBoxRight].map((each) => x + each * across * look.wide);
+    const ys = [-ink.actualBoundingBoxAscent, ink.actualBoundingBoxDescent].map((each) => y + each * down * look.tall);
+    const [width, height] = [xs, ys].map(([from, to]) => Math.abs(to - from));
+    return { text, x: Math.min(...xs), y: Math.min(...ys), width, height };
+  });
 }
 
 export function screenText() {

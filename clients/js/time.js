@@ -20,7 +20,7 @@ export const time = {
   /** Told of each callback that is scheduled, its kind, and the callback that is running. */
   onSchedule() {},
   /** Told as each frame begins, before any of the game's callbacks. */
-  onFrame() {},
+  onFrame: [],
   /** Lets what a timer has started come to rest. */
   afterTimer: nextTask,
 };
@@ -123,7 +123,7 @@ function onRealFrame(timestamp) {
   if (time.paused) holdAnimations();
   if (time.paused || (time.played && !afterRealFrame)) return;
   time.frame++;
-  time.onFrame();
+  for (const tell of time.onFrame) tell();
   runFrameCallbacks(Math.max(timestamp + aheadOfReal, frozenAt));
   setAlarm();
   afterRealFrame?.();
@@ -147,7 +147,7 @@ async function stepFrame() {
   const end = frozenAt + FRAME_MS;
   time.frame++;
   clockReads = 0;
-  time.onFrame();
+  for (const tell of time.onFrame) tell();
   // The margin keeps rounding from putting a 1000 ms timer into frame 61.
   for (let timer; (timer = earliestTimer())?.due <= end + 1e-6;) {
     frozenAt = Math.max(frozenAt, timer.due);

@@ -20,7 +20,7 @@ _SLICE_SECONDS = 0.01
 _NEEDS = {
     "look": "state",
     "quit": "play",
-    **{kind: kind for kind in ("play", "screen", "screenshot", "seed", "restart")},
+    **{kind: kind for kind in ("play", "screen", "screenshot", "targets", "seed", "restart")},
 }
 
 
@@ -195,6 +195,8 @@ class Client:
                 return (yield from self._play.run()) | {"paused": self.paused}
             case "screen":
                 return {"text": adapter.screen()}
+            case "targets":
+                return {"targets": adapter.targets()}
             case "screenshot":
                 return {"image": b64encode(adapter.screenshot()).decode()}
             case "seed":

@@ -10,6 +10,7 @@ class Input:
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
         self._down: set[str] = set()
+        self._axes: dict[str, float] = {}
         self._released_on: dict[str, int] = {}
 
     def change(self, name: str, down: bool) -> Any:
@@ -21,6 +22,11 @@ class Input:
             self._released_on[name] = self._adapter.frame
         return self._adapter.key(name, down)
 
+    def set_axis(self, name: str, value: float) -> None:
+        if self._axes.get(name, 0) != value:
+            self._axes[name] = value
+            self._adapter.axis(name, value)
+
     def needs_gap(self, name: str) -> bool:
         """Whether a frame must pass before this can go down again."""
         just_released = name not in self._down and self._released_on.get(name) == self._adapter.frame
@@ -30,3 +36,6 @@ class Input:
         for name in sorted(self._down):
             with suppress(Exception):
                 self.change(name, False)
+        for name in sorted(self._axes):
+            with suppress(Exception):
+                self.set_axis(name, 0)

@@ -20,6 +20,8 @@ RESULT_ENTRIES = 100_000
 _FIELDS: dict[str, dict[str, Any]] = {
     **{op: {"key": str} for op in ("down", "up", "gap")},
     "move": {"x": int | float, "y": int | float},
+    "wheel": {"notches": int},
+    "axis": {"axis": str, "value": int | float},
     "type": {"text": str},
     "wait": {"frames": int},
     "until": {"that": list, "frames": int},
@@ -120,7 +122,11 @@ class Play:
             case "gap":
                 yield from self._frames(self._input.needs_gap(given["key"]))
             case "move":
-                adapter.move(given["x"], given["y"])
+                adapter.move(given["x"], given["y"], touch=bool(given.get("touch")))
+            case "wheel":
+                adapter.wheel(given["notches"])
+            case "axis":
+                self._input.set_axis(given["axis"], given["value"])
             case "type":
                 for character in given["text"]:
                     adapter.text(character)

@@ -20,7 +20,7 @@ export function startAdapter() {
   if (!globalThis.playbridge.active) return;
   engineExports();
   if (location.protocol === "blob:") carryPauseOver();
-  time.onFrame = keepHeldInput;
+  time.onFrame.push(keepHeldInput);
   game.guest = {
     __proto__: null,
     engine: "emptysock",

@@ -129,6 +129,8 @@ class Love(Engine):
         env = {_SAVES_VARIABLE: str(saves), "PLAYBRIDGE_INPUTS": " ".join(inputs), "SDL_NO_SIGNAL_HANDLERS": "1"}
         # In the form that Windows reads too.
         env["TZ"] = "UTC0"
+        if launch.game.gamepad:
+            env["PLAYBRIDGE_GAMEPAD"] = "1"
         if launch.headless:
             env |= {"PLAYBRIDGE_HEADLESS": "1", "ALSOFT_DRIVERS": "null"}
             if sys.platform == "linux":

@@ -40,6 +40,11 @@ def _counted(played: Played, *counter: str) -> list[int]:
     return [gain(played, *counter, "frames"), gain(played, *counter, "presses")]
 
 
+def _require_at(played: Played, x: int, y: int) -> None:
+    seen = played.after[0].value["x"], played.after[0].value["y"]
+    require(math.dist(seen, (x, y)) < 1.5, f"the game saw the pointer at {seen}, not {(x, y)}")
+
+
 async def _left_frames(probe: Probe) -> int:
     """A counter that stands still between requests, even in a game that cannot pause."""
     return (await probe.read(*_LEFT_FRAMES[1:])).value
@@ -102,17 +107,47 @@ async def standard_keys(probe: Probe) -> None:
 
 @check("state", "play", "pointer")
 async def pointer(probe: Probe) -> None:
-    def require_at(played: Played, x: int, y: int) -> None:
-        seen = played.after[0].value["x"], played.after[0].value["y"]
-        require(math.dist(seen, (x, y)) < 1.5, f"the game saw the pointer at {seen}, not {(x, y)}")
-
     played = await probe.play({"op": "move", "x": 30, "y": 40}, wait(1))
     same("the frames after a move", _step_frames(played), [0, 1])
-    require_at(played, 30, 40)
+    _require_at(played, 30, 40)
     click: Json = {"op": "click", "x": 50, "y": 20, "button": "left"}
     played = await probe.play(click, click, click | {"button": "right"}, wait(1))
     same("frames and presses seen in two left clicks and a right one", _counted(played, "button"), [2, 2])
-    require_at(played, 50, 20)
+    _require_at(played, 50, 20)
+
+
+@check("state", "play", "pointer")
+async def drag(probe: Probe) -> None:
+    if probe.hello.primitives:
+        played = await probe.play({"op": "drag", "x": 10, "y": 10, "to": {"x": 90, "y": 50}, "frames": 4}, wait(1))
+        same("frames and presses seen in a drag of 4", _counted(played, "button"), [5, 1])
+        _require_at(played, 90, 50)
+
+
+@check("state", "play", "pointer", "touch")
+async def touch(probe: Probe) -> None:
+    tap: Json = {"op": "click", "x": 50, "y": 20, "touch": True}
+    same("frames and presses seen in two taps", _counted(await probe.play(tap, tap, wait(1)), "touch"), [2, 2])
+
+
+@check("state", "play", "wheel")
+async def wheel(probe: Probe) -> None:
+    played = await probe.play({"op": "wheel", "notches": 3}, {"op": "wheel", "notches": -1})
+    same(
+        "the frames of two wheel steps, and the notches seen",
+        [_step_frames(played), gain(played, "wheel")],
+        [[1, 2], 2],
+    )
+
+
+@check("state", "play", "gamepad")
+async def gamepad(probe: Probe) -> None:
+    played = await probe.play(key("hold", "pad.a", frames=3), wait(1))
+    same("frames and presses seen of pad.a", _counted(played, "pad"), [3, 1])
+    for value in (-0.5, 0):
+        await probe.play({"op": "axis", "axis": "leftx", "value": value})
+        seen = (await probe.play(wait(2))).after[0].value["axis"]
+        require(math.isclose(seen, value, abs_tol=0.01), f"the game saw leftx at {seen}, not {value}")
 
 
 @check("state", "play", "text")
@@ -258,6 +293,7 @@ async def restart(probe: Probe) -> None:
 
 
 CHECKS = (
-    *(frames, watch, hold, down_and_up, press, standard_keys, pointer, text, set_value, until, failed_conditions),
+    *(frames, watch, hold, down_and_up, press, standard_keys, pointer, drag, touch, wheel, gamepad),
+    *(text, set_value, until, failed_conditions),
     *(bad_steps, invariants, command_error, pause, fixed_dt, seed, restart),
 )

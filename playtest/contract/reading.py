@@ -8,7 +8,7 @@ lazy from PIL import Image
 
 from ...protocol import snapshot
 from ...protocol.codec import decode, is_list
-from ...protocol.messages import VERSION, Looked, Played, Screen, Screenshot
+from ...protocol.messages import VERSION, Looked, Played, Screen, Screenshot, Targets
 from .probe import STORED, Json, Probe, call, check, expect, require, same, wait
 
 _TREE = {"b": [1, [2, 3], {"z": 4, "y": 5}], "a": {"k": [6, 7, 8], "j": False}, "c": "nine", "5": "five"}
@@ -117,6 +117,14 @@ async def screen(probe: Probe) -> None:
     require("contract" in (await probe.ask("screen", Screen)).text, "the screen lacks the text 'contract'")
 
 
+@check("targets")
+async def targets(probe: Probe) -> None:
+    found = [each for each in (await probe.ask("targets", Targets)).targets if each.label == "contract"]
+    width, height = probe.hello.size or (0, 0)
+    require(found, "no target has the label 'contract'")
+    require(all(0 <= each.x <= width and 0 <= each.y <= height for each in found), "that target is outside the window")
+
+
 @check("screenshot")
 async def screenshot(probe: Probe) -> None:
 
@@ -146,5 +154,5 @@ async def particles(probe: Probe) -> None:
 
 CHECKS = (
     *(greeting, envelopes, order_of_arrival, values_survive, large_messages, paths, missing_paths, snapshot_bounds),
-    *(odd_values, vectors, screen, screenshot, emptysock, particles),
+    *(odd_values, vectors, screen, targets, screenshot, emptysock, particles),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import trio
@@ -9,11 +10,12 @@ from msgspec import Raw, structs
 
 from ...bridge.game import BUDGET, Game, Journal, Request, Status, Turn
 from ...engines.base import Engine
+from ...protocol import labels
 from ...protocol.codec import dumps
 from ...protocol.compiler import capabilities_for, compile_steps, unknown_name
 from ...protocol.conditions import parse_condition
 from ...protocol.errors import Failure
-from ...protocol.messages import Hello, Looked, Played, Screen, Screenshot, Watch, parse
+from ...protocol.messages import Hello, Looked, Played, Screen, Screenshot, StepFailure, Target, Targets, Watch, parse
 from ...protocol.steps import Step
 from .classic import ClassicBridge, ClassicWorld, Greeted, refusal
 from .pictures import Picture, fit_picture, scale_of
@@ -24,6 +26,7 @@ EXACT = ("pause", "fixed_dt", "seed")
 CHECK_FAILURES = ("expect-failed", "until-expired")
 # A request's budget allows for a game this slow. A frozen one is noticed much sooner, by its silence.
 SLOWEST_FPS = 5
+_FINISHED = "steps_finished_at_least"
 
 
 def is_exact(hello: Hello | None) -> bool:
@@ -50,6 +53,7 @@ class Driver:
         self.classic = ClassicWorld(turn) if turn.dials_in else ClassicBridge(turn)
         # In the replay of an older playtest, its version, for clients whose paths have changed since.
         self.playtest_version: int | None = None
+        self.plain_input = False
 
     @property
     def hello(self) -> Hello | None:
@@ -103,6 +107,18 @@ class Driver:
             await self.need("screen")
         return (await self.query(Request({"kind": "screen"}), Screen)).text
 
+    async def targets(self) -> list[Target]:
+        """What can be read or clicked, in a screenshot's pixels."""
+        await self.need("targets")
+        found = (await self.query(Request({"kind": "targets"}), Targets)).targets
+        scale = scale_of(self.hello.size) if self.hello else 1
+        return labels.distinct(
+            [
+                Target(each.label, *(scale * length for length in (each.x, each.y, each.width, each.height)))
+                for each in found
+            ]
+        )
+
     async def screenshot(self, engine: Engine) -> Picture:
         """The client's own picture; else one of its window, if the engine can capture that."""
         hello = await self.identify()
@@ -146,11 +162,40 @@ class Driver:
             "expected_errors": self.game.expected_errors or None,
             "watch": watch,
             "playtest_version": self.playtest_version,
+            "plain_input": self.plain_input or None,
             "paused": paused if self.can("pause") else None,
         }
-        body = {"kind": "play", "steps": self._compile(wire)} | {
-            key: value for key, value in optional.items() if value is not None
-        }
+        options = {key: value for key, value in optional.items() if value is not None}
+        # A label is looked up when its step is next, so a request ends before each.
+        edges = [0, *(index for index, step in enumerate(steps) if step.labels), len(steps)]
+        first, *later = (steps[start:end] for start, end in pairwise(edges))
+        played = await self._send(first, wire[: len(first)], options, silence)
+        options.pop("paused", None)
+        for part in later:
+            if played.failure:
+                break
+            try:
+                more = await self._send(part, to_wire([await self._located(part[0]), *part[1:]]), options, silence)
+            except Failure as failure:
+                if failure.code not in ("no-label", "which-label"):
+                    failure.details[_FINISHED] = len(played.steps) + failure.details.get(_FINISHED, 0)
+                    failure.sent = "possibly-applied" if played.steps else failure.sent
+                    raise
+                more = structs.replace(played, steps=[], failure=StepFailure(0, failure.code, failure.message))
+            if more.failure:
+                more.failure.step += len(played.steps)
+            played = structs.replace(more, start=played.start, before=played.before, steps=played.steps + more.steps)
+        return played
+
+    async def _located(self, step: Step) -> Step:
+        targets = await self.targets()
+        found = {name: labels.find(label, targets) for name, label in step.labels.items()}
+        return structs.replace(step, **{name: [target.x, target.y] for name, target in found.items()})
+
+    async def _send(
+        self, steps: Sequence[Step], wire: list[dict[str, Any]], options: dict[str, Any], silence: float
+    ) -> Played:
+        body = {"kind": "play", "steps": self._compile(wire), **options}
         budget = BUDGET + sum(step.most_frames for step in steps) / SLOWEST_FPS
         played = await self.query(Request(body, changes=True, budget=budget, silence=silence), Played)
         failure, finished = played.failure, len(played.steps)
@@ -176,8 +221,13 @@ class Driver:
         if not (hello := self.hello):  # the link has just dropped, which the request will report
             return wire
         if (scale := scale_of(hello.size)) != 1:
-            wire = [step | {"x": step["x"] / scale, "y": step["y"] / scale} if "x" in step else step for step in wire]
+            wire = [_scaled(step, 1 / scale) for step in wire]
         return compile_steps(wire, hello)
+
+
+def _scaled(step: dict[str, Any], factor: float) -> dict[str, Any]:
+    point = {name: step[name] * factor for name in ("x", "y") if name in step}
+    return step | point | ({"to": _scaled(step["to"], factor)} if "to" in step else {})
 
 
 def _check_count(right: bool) -> None:

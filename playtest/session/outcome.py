@@ -26,6 +26,8 @@ _WORDS = {
     ),
     "game-exited": ("the game crashed", "game_look with logs shows its output, and game_launch starts it again."),
     "game-quit": ("the game quit", "Start it again with game_launch."),
+    "no-label": ("it cannot be found", "Wait until it shows, or give a point."),
+    "which-label": ("it is not one thing", "Give the point of the one that you mean."),
     "bad-step": ("the game refuses it", "game_status lists its inputs and commands."),
 }
 

@@ -74,11 +74,11 @@ async def game_look(context: Context, arguments: LookArguments) -> Reply:
     if arguments.logs:
         tail = LOG_LINES if arguments.logs is True else max(1, arguments.logs)
         reply |= _newest(await _logs(game, context.tool, tail))
-        if not (arguments.select or arguments.screen or arguments.screenshot):
+        if not (arguments.select or arguments.sights):
             return Reply(reply)
     try:
         async with drive(game, context.tool, changes=False) as driver:
-            if not (arguments.select or arguments.screen or arguments.screenshot):
+            if not (arguments.select or arguments.sights):
                 return Reply(await outline(driver))
             pictures = await add_sights(reply, driver, config, arguments)
             if arguments.select or (driver.hello and driver.can("state")):
@@ -111,7 +111,9 @@ def _changed(paths: list[Path], played: Played) -> dict[str, Any]:
 @toolset.tool("runs", "long")
 async def game_play(context: Context, arguments: PlayArguments) -> Reply:
     """Play a list of steps in one call, and see what changed. Steps: {"press":"space"}, {"hold":"right","frames":30},
-    {"down":"left"}, {"up":"left"}, {"click":[x,y]} and {"move":[x,y]} in screenshot pixels, {"text":"Ada"},
+    {"down":"left"}, {"up":"left"} (mouse.left and pad.a are keys too), {"click":"Start"} by label or
+    {"click":[x,y]} in screenshot pixels, {"move":[x,y]}, {"drag":[x,y],"to":"Table"}, {"wheel":1},
+    {"axis":"leftx","value":1}, {"text":"Ada"},
     {"wait":10} frames, {"until":"player.y > 200 and scene == 'cave'","frames":600}, {"expect":"len(enemies) == 0"},
     {"set":"player.hp","value":1}, {"call":"start","args":{}}, {"picture":"boss"} for game_record to keep.
     Conditions also have exists(path), abs(), in, and

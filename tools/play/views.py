@@ -32,6 +32,11 @@ class ViewArguments(Struct, kw_only=True):
     ] = []
     screen: Annotated[bool, Meta(description="Add the text on screen")] = False
     screenshot: bool = False
+    targets: Annotated[bool, Meta(description="List what can be clicked by label")] = False
+
+    @property
+    def sights(self) -> bool:
+        return self.screen or self.screenshot or self.targets
 
 
 def moment_of(driver: Driver, looked: Looked) -> dict[str, Any]:
@@ -46,6 +51,8 @@ async def outline(driver: Driver) -> dict[str, Any]:
 async def add_sights(reply: dict[str, Any], driver: Driver, config: GameConfig, wanted: ViewArguments) -> list[Picture]:
     if wanted.screen:
         reply["screen"] = await driver.screen()
+    if wanted.targets:
+        reply["targets"] = [[each.label, round(each.x), round(each.y)] for each in await driver.targets()]
     if not wanted.screenshot:
         return []
     picture = await driver.screenshot(engine_named(config.engine))

@@ -29,6 +29,8 @@ def input_schema(arguments: type[Struct]) -> dict[str, Any]:
         if reference := node.pop("$ref", None):
             node = definitions[reference.rpartition("/")[2]] | node
         if choices := [choice for choice in node.pop("anyOf", ()) if choice.get("type") != "null"]:
+            if "type" not in node and [choice.get("type") for choice in choices] == ["array", "string"]:
+                return plain(node)  # a point or a label
             same = [choice for choice in choices if choice.get("type") == node.get("type")]
             return plain((same or choices)[0] | node)
         if "enum" in node and "type" not in node:

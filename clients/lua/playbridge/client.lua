@@ -32,13 +32,17 @@ A handler that throws ends its step or query with game-error.
   greeting()               { engine, capabilities, inputs, size, dt, inexact, held_back } as they are now. Asked often.
   key(name, down)          Called for changes only. What it returns is the step's result.
   move(x, y), button(name, down)      `pointer`. The name is "left", "right" or "middle".
+  wheel(notches)           `wheel`
+  move_finger(x, y), finger(_, down)  `touch`
+  pad(name, down), axis(name, value)  `gamepad`. The name has no "pad." before it.
   text(character)          `text`
-  may_miss_release(device, name)      False to leave out the gap frame of a press. The device is "key" or "button".
+  may_miss_release(device, name)      False to leave out the gap frame of a press. The device is its function's name.
   root                     The state, behind what the game exposes: a table, or a view (see State.view).
   convert(value)           Userdata or cdata as a scalar, a label, a table or a view. nil gives "<userdata>".
   hides(key, value)        True for an entry of an object that is no part of the state.
   name_key(key), key_named(name)      The name of a userdata key, or nil; and the key that a name would stand for.
   screen()                 `screen`: the text.
+  targets(list)            `targets`: adds them to the list, and returns it.
   screenshot(done)         `screenshot`: calls done(base64) or done(nil, reason), now or in a later frame.
   seed(seed), restart(seed)           `seed`, `restart`
   before_reply()           A last chance to log an error as part of the play that is ending.
@@ -62,7 +66,8 @@ Client.__index = Client
 
 local POLL_SECONDS, TICK_SECONDS = 0.005, 0.1
 -- What another connection may ask while a play is under way.
-local HARMLESS = { look = true, screen = true, screenshot = true, ping = true, state = true, log = true, quit = true }
+local HARMLESS = { look = true, screen = true, screenshot = true, targets = true, ping = true, state = true, log = true,
+  quit = true }
 
 function Client.new(adapter, link, settings)
   settings = settings or {}

@@ -24,7 +24,15 @@ op("down", KEY, function(play, given) play:change(given.key, true) end)
 op("up", KEY, function(play, given) play:change(given.key, false) end)
 op("gap", KEY, function(play, given) return play.client.input:needs_gap(given.key, play.client.frame) end)
 op("wait", { frames = "number" }, function(_, given, frames) return frames < given.frames end)
-op("move", { x = "number", y = "number" }, function(play, given) play.client.adapter.move(given.x, given.y) end)
+op("wheel", { notches = "number" }, function(play, given) play.client.adapter.wheel(given.notches) end)
+
+op("move", { x = "number", y = "number" }, function(play, given)
+  play.client.adapter[given.touch == true and "move_finger" or "move"](given.x, given.y)
+end)
+
+op("axis", { axis = "string", value = "number" }, function(play, given)
+  play.client.input:set_axis(given.axis, given.value)
+end)
 
 op("type", { text = "string" }, function(play, given)
   for character in text.characters(given.text) do play.client.adapter.text(character) end
@@ -66,7 +74,7 @@ function Play.new(client, peer, query, done)
   -- `step` is the primitives of the step under way, `at` the one that is running, and `frames` those that it has had.
   local play = setmetatable({ client = client, peer = peer, done = done, steps = query.steps, watch = query.watch,
     invariants = query.invariants or {}, finished = json.list(), step = primitives_of(query.steps[1]), at = 1,
-    frames = 0, start = client.frame }, Play)
+    frames = 0, start = client.frame, plain_input = query.plain_input == true }, Play)
   client.logs.expected = query.expected_errors or {}
   if query.paused ~= nil then client.paused = query.paused end
   if client.halted and query.steps[1] then play:fail({ code = "game-error", message = client.halted }) end
@@ -121,7 +129,7 @@ local function proceed(self)
   self.step, self.at, self.result = primitives_of(self.steps[#self.finished + 1]), 1, nil
 end
 
-local INPUTS = { down = true, up = true, gap = true, move = true, type = true }
+local INPUTS = { down = true, up = true, gap = true, move = true, wheel = true, axis = true, type = true }
 
 -- Whether these primitives run a frame before anything could end the play, or nil if they are only inputs.
 local function leads_to_a_frame(step, first)

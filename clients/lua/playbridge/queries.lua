@@ -69,6 +69,11 @@ function queries.screen(client, _, answer)
   answer({ text = client.adapter.screen() })
 end
 
+function queries.targets(client, _, answer)
+  require_capability(client, "targets")
+  answer({ targets = client.adapter.targets(json.list()) })
+end
+
 function queries.screenshot(client, _, answer)
   require_capability(client, "screenshot")
   client.adapter.screenshot(function(image, problem) answer(image and { image = image }, problem) end)

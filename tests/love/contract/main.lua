@@ -3,6 +3,7 @@ local function counter() return { frames = 0, presses = 0 } end
 
 local contract = { updates = 0, dt = 0, random = love.math.random(), x = 0, y = 0, text = "", stored = 0,
   keys = { left = counter(), space = counter(), a = counter() }, button = counter(),
+  touch = counter(), pad = counter(), wheel = 0, axis = 0,
   odd = { nan = 0 / 0, inf = 1 / 0, fn = print } }
 contract.odd.loop = contract.odd
 local was_down, armed = {}, false
@@ -20,9 +21,14 @@ function love.update(dt)
   contract.x, contract.y = love.mouse.getPosition()
   for _, key in ipairs({ "left", "space", "a" }) do count(contract.keys[key], love.keyboard.isDown(key)) end
   count(contract.button, love.mouse.isDown(1))
+  count(contract.touch, love.touch.getTouches()[1] ~= nil)
+  local pad = love.joystick.getJoysticks()[1]
+  count(contract.pad, pad and pad:isGamepadDown("a"))
+  contract.axis = pad and pad:getGamepadAxis("leftx") or 0
 end
 
 function love.textinput(text) contract.text = contract.text .. text end
+function love.wheelmoved(_, y) contract.wheel = contract.wheel + y end
 function love.draw() love.graphics.print("contract") end
 
 playbridge.command("echo", function(args) return args end)

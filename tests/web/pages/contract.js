@@ -9,6 +9,10 @@ const contract = {
   random: Math.random(),
   keys,
   button: counter(),
+  touch: counter(),
+  pad: counter(),
+  wheel: 0,
+  axis: 0,
   x: 0,
   y: 0,
   text: "",
@@ -20,6 +24,8 @@ const counters = new Map([
   [32, keys.space],
   [65, keys.a],
   ["button", contract.button],
+  ["touch", contract.touch],
+  ["pad", contract.pad],
 ]);
 const down = new Set();
 const pointer = { x: 0, y: 0 };
@@ -33,6 +39,9 @@ addEventListener("keypress", (event) => (contract.text += event.key));
 addEventListener("mousemove", (event) => Object.assign(pointer, { x: event.clientX, y: event.clientY }));
 addEventListener("pointerdown", (event) => event.button === 0 && down.add("button"));
 addEventListener("pointerup", (event) => event.button === 0 && down.delete("button"));
+addEventListener("touchstart", () => down.add("touch"));
+addEventListener("touchend", () => down.delete("touch"));
+addEventListener("wheel", (event) => (contract.wheel -= event.deltaY / 100));
 
 requestAnimationFrame(function update(now) {
   requestAnimationFrame(update);
@@ -45,6 +54,9 @@ requestAnimationFrame(function update(now) {
     dt: (now - lastTime) / 1000,
     random: Math.random(),
   });
+  const [pad] = navigator.getGamepads();
+  down[pad?.buttons[0].pressed ? "add" : "delete"]("pad");
+  contract.axis = pad?.axes[0] ?? 0;
   for (const [input, count] of counters) {
     count.frames += down.has(input);
     count.presses += down.has(input) && !wasDown.has(input);

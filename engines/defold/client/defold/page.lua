@@ -38,6 +38,7 @@ globalThis.playbridgeDefold = (() => {
   }
   const hooks = {
     engine: "defold",
+    lacks: ["wheel", "touch", "gamepad", "targets"],
     state: () => (state ??= ((root) => unfold(root, root))(ask("state"))),
     screen: () => ask("screen"),
     inputs: () => ask("inputs"),

@@ -1,17 +1,28 @@
--- The keyboard and mouse that the game sees, which only playbridge moves.
+-- The keyboard, mouse and touch screen that the game sees, which only playbridge moves.
 local blame = require("adapter.blame")
+local clock = require("adapter.clock")
 local engine = require("adapter.engine")
 local loop = require("adapter.loop")
 
 local BUTTONS = { left = 1, right = 2, middle = 3 }
+-- In frames: how soon a click counts on from the last, and when and how often a held key repeats.
+local CLICK_FRAMES, REPEAT_AFTER, REPEAT_EVERY = 30, 30, 2
+local CLICK_DISTANCE = 4
+local MODIFIERS = { shift = true, ctrl = true, alt = true, gui = true }
+-- LÖVE names a touch by a light userdata, and this is the one way to get such a value in Lua.
+local FINGER = debug.upvalueid(function() return BUTTONS end, 1)
 
-local devices = {}
+local devices = {
+  -- Set by the host: whether keys must not repeat, nor clicks count up.
+  is_plain = nil,
+}
 -- `down` and `polled` hold key names and button numbers.
 local now = {}
 devices.now = now
 
 function devices.reset()
   now.down, now.polled, now.x, now.y, now.cursor = {}, {}, 0, 0, nil
+  now.clicks, now.finger, now.repeating = {}, { x = 0, y = 0 }, nil
 end
 
 local function poller(native)
@@ -93,25 +104,72 @@ engine.on_reboot("mouse", function(mouse)
   pcall(mouse.setCursor)
 end)
 
-engine.patch("joystick", function(joystick)
-  function joystick.getJoysticks() return {} end
-  function joystick.getJoystickCount() return 0 end
+engine.patch("touch", function(touch)
+  local function finger(id)
+    return now.finger.down and id == FINGER and now.finger or blame.throw("Invalid active touch ID")
+  end
+  function touch.getTouches() return { now.finger.down and FINGER or nil } end
+  function touch.getPosition(id) return finger(id).x, now.finger.y end
+  function touch.getPressure(id) return finger(id) and 1 end
 end)
 
 function devices.key(name, down)
   now.down[name] = down
+  if down and not MODIFIERS[string.sub(name, 2)] then
+    now.repeating = { name = name, due = clock.time.frames + REPEAT_AFTER }
+  elseif now.repeating and now.repeating.name == name then
+    now.repeating = nil
+  end
   if down then loop.deliver("keypressed", name, name, false) else loop.deliver("keyreleased", name, name) end
 end
 
-function devices.move(x, y)
-  local dx, dy = x - now.x, y - now.y
-  now.x, now.y = x, y
-  if dx ~= 0 or dy ~= 0 then loop.deliver("mousemoved", x, y, dx, dy, false) end
+function devices.next_frame()
+  local key = now.repeating
+  if not key or clock.time.frames <= key.due then return end
+  key.due = key.due + REPEAT_EVERY
+  local keyboard = engine.native.keyboard
+  if keyboard and keyboard.hasKeyRepeat() and not devices.is_plain() then
+    loop.deliver("keypressed", key.name, key.name, true)
+  end
 end
 
-function devices.button(name, down)
-  now.down[BUTTONS[name]] = down
-  loop.deliver(down and "mousepressed" or "mousereleased", now.x, now.y, BUTTONS[name], false, 1)
+local function move_mouse(x, y, is_touch)
+  local dx, dy = x - now.x, y - now.y
+  now.x, now.y = x, y
+  if dx ~= 0 or dy ~= 0 then loop.deliver("mousemoved", x, y, dx, dy, is_touch) end
+end
+
+local function change_button(button, down, is_touch)
+  local last = now.clicks[button]
+  if down then
+    local follows = last and clock.time.frames - last.frame <= CLICK_FRAMES and not devices.is_plain()
+      and math.max(math.abs(now.x - last.x), math.abs(now.y - last.y)) <= CLICK_DISTANCE
+    last = { x = now.x, y = now.y, frame = clock.time.frames, count = follows and last.count + 1 or 1 }
+  end
+  now.down[button], now.clicks[button] = down, last
+  loop.deliver(down and "mousepressed" or "mousereleased", now.x, now.y, button, is_touch, last and last.count or 1)
+end
+
+function devices.move(x, y) move_mouse(x, y, false) end
+function devices.button(name, down) change_button(BUTTONS[name], down, false) end
+function devices.wheel(notches) loop.deliver("wheelmoved", 0, notches) end
+
+-- A finger also works the mouse, as SDL has it.
+function devices.move_finger(x, y)
+  local finger = now.finger
+  local dx, dy = x - finger.x, y - finger.y
+  finger.x, finger.y = x, y
+  if not finger.down or dx == 0 and dy == 0 then return end
+  move_mouse(x, y, true)
+  loop.deliver("touchmoved", FINGER, x, y, dx, dy, 1)
+end
+
+function devices.finger(_, down)
+  local finger = now.finger
+  finger.down = down
+  move_mouse(finger.x, finger.y, true)
+  change_button(BUTTONS.left, down, true)
+  loop.deliver(down and "touchpressed" or "touchreleased", FINGER, finger.x, finger.y, 0, 0, 1)
 end
 
 function devices.text(character)
@@ -120,6 +178,7 @@ end
 
 -- A game that hears of releases may keep its own table of held keys, and poll that.
 function devices.may_miss_release(device, name)
+  if device ~= "key" and device ~= "button" then return true end
   local event = device == "key" and "keyreleased" or "mousereleased"
   local handler = love.handlers and rawget(love.handlers, event)
   return loop.is_custom or now.polled[device == "key" and name or BUTTONS[name]] or love[event] ~= nil

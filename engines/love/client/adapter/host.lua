@@ -9,6 +9,7 @@ local devices = require("adapter.devices")
 local engine = require("adapter.engine")
 local first_frame = require("adapter.first_frame")
 local game = require("playbridge.game")
+local gamepad = require("adapter.gamepad")
 local guard = require("playbridge.guard")
 local inexact = require("adapter.inexact")
 local Link = require("playbridge.link")
@@ -42,6 +43,7 @@ local client = Client.new(adapter, link,
   { launch = os.getenv("PLAYBRIDGE_LAUNCH"), password = os.getenv("PLAYBRIDGE_PASSWORD"),
     paused = os.getenv("PLAYBRIDGE_PAUSED") == "1" })
 local inputs = split(os.getenv("PLAYBRIDGE_INPUTS") or "")
+local starts_with_gamepad = os.getenv("PLAYBRIDGE_GAMEPAD") == "1"
 local seed = tonumber(os.getenv("PLAYBRIDGE_SEED")) or 0
 local has_loaded, is_redrawing, files_scanned, exit_status = false, false, nil, nil
 local pumped, shown, due = 0, 0, 0
@@ -62,11 +64,13 @@ local function boot(keep_saves)
   addresses.reset()
   machine.reset()
   devices.reset()
+  gamepad.reset(starts_with_gamepad)
   order.reset()
   inexact.reset()
   clock.start(seed)
   random.seed(seed)
   loop.start()
+  if starts_with_gamepad then gamepad.plug_in() end
 end
 
 -- Deals with whatever the game has just done: loaded code, thrown, quit, or asked to start again.
@@ -95,19 +99,21 @@ local function run_frame()
   clock.next_frame()
   order.next_frame()
   collector.next_frame()
+  devices.next_frame()
   loop.run_frame()
 end
 
 local function game_roots()
-  return { _G, clock.time, devices.now, game, loop.iterate }
+  return { _G, clock.time, devices.now, gamepad.now, game, loop.iterate }
 end
 
-for _, name in ipairs({ "key", "button", "move", "text" }) do
+for _, name in ipairs(split("key button move wheel finger move_finger pad axis text")) do
+  local give = devices[name] or gamepad[name]
   adapter[name] = function(a, b)
     if client.frame > 0 or loop.ending() then
-      devices[name](a, b)
+      give(a, b)
     else
-      local lines, has_run = first_frame.try(function() devices[name](a, b) end, run_frame, game_roots())
+      local lines, has_run = first_frame.try(function() give(a, b) end, run_frame, game_roots())
       if has_run then client.frame = 1 end
       for _, line in ipairs(lines) do log(line[1], line[2]) end
     end
@@ -117,7 +123,8 @@ end
 
 function adapter.greeting()
   local size = picture.size()
-  local names = ALWAYS .. (size and " pointer screen screenshot" or "") .. (engine.can_reboot and " restart" or "")
+  local names = ALWAYS .. (size and " pointer wheel touch screen targets screenshot" or "")
+    .. (engine.native.joystick and " gamepad" or "") .. (engine.can_reboot and " restart" or "")
   return { engine = "love", capabilities = split(names), inputs = inputs, size = size, dt = clock.DT,
     inexact = inexact.things, held_back = guard.held_back }
 end
@@ -153,8 +160,17 @@ function adapter.screen()
   return look(picture.text)
 end
 
+function adapter.targets(list)
+  for _, target in ipairs(look(picture.targets)) do list[#list + 1] = target end
+  return list
+end
+
 function adapter.screenshot(done)
   done(encode("string", "base64", look(picture.pixels):encode("png")))
+end
+
+function devices.is_plain()
+  return client.play and client.play.plain_input
 end
 
 function picture.is_wanted()

@@ -6,6 +6,7 @@
 local engine = require("adapter.engine")
 local loop = require("adapter.loop")
 local output = require("adapter.output")
+local targets = require("adapter.targets")
 local words = require("adapter.words")
 
 local picture = {
@@ -114,6 +115,9 @@ local function patch_drawing(module, name, is_sure)
     drew = true
     if is_text then pcall(words.note, new_words, graphics, name == "printf", ...) end
     if name == "draw" and is_a("Text", (...)) then pcall(words.note_object, new_words, graphics, ...) end
+    if name == "draw" and new_words[1] and is_a("Canvas", (...)) then
+      pcall(words.note_canvas, new_words, graphics, ...)
+    end
     return native(...)
   end
 end
@@ -199,6 +203,10 @@ end
 
 function picture.text()
   return shown_words and words.read(shown_words)
+end
+
+function picture.targets()
+  return shown_words and targets.list(shown_words, graphics.getDimensions())
 end
 
 function picture.pixels()

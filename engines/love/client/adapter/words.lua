@@ -17,23 +17,28 @@ function words.note(found, graphics, wraps, text, ...)
   local font, at = graphics.getFont(), { ... }
   if type(at[1]) == "userdata" and at[1]:typeOf("Font") then font = table.remove(at, 1) end
   local x, y, limit, align = unpack(at, 1, 4)
+  local scale_x, scale_y, origin_x, origin_y = unpack(at, wraps and 6 or 4, 9)
   if type(x) == "userdata" then limit, align, x, y = y, limit, x:transformPoint(0, 0) end
-  x, y, text = x or 0, y or 0, plain(text)
+  scale_x, scale_y, text = scale_x or 1, scale_y or scale_x or 1, plain(text)
   local width, lines = font:getWidth(text), select(2, string.gsub(text, "\n", "")) + 1
+  -- The share of its spare room that a line has on its left.
+  local lean = wraps and (align == "center" and 0.5 or align == "right" and 1) or 0
   if wraps then
     local wrapped
     width, wrapped = font:getWrap(text, limit)
-    x, lines = x + (limit - width) * (align == "center" and 0.5 or align == "right" and 1 or 0), #wrapped
+    origin_x, lines = (origin_x or 0) - (limit - width) * lean, #wrapped
   end
+  x, y = (x or 0) - (origin_x or 0) * scale_x, (y or 0) - (origin_y or 0) * scale_y
   local left, top = graphics.transformPoint(x, y)
-  local right, base = graphics.transformPoint(x + width, y + font:getHeight())
+  local right, base = graphics.transformPoint(x + width * scale_x, y + font:getHeight() * scale_y)
   local target_width, target_height = graphics.getDimensions()
   local outside = not graphics.getCanvas() and (math.max(left, right) < 0 or math.min(left, right) > target_width
     or top + math.abs(base - top) * lines < 0 or math.min(top, base) > target_height)
   local is_finite = (left + top + right + base) * 0 == 0
   if string.find(text, "%S") and select(4, graphics.getColor()) > 0 and not outside and is_finite then
     local height = math.abs(base - top)
-    found[#found + 1] = { text = text, x = left, y = top, right = right, height = height, serial = #found }
+    found[#found + 1] = { text = text, x = left, y = top, right = right, height = height, serial = #found,
+      lines = lines, lean = lean, font = font, canvas = graphics.getCanvas() }
   end
 end
 
@@ -71,8 +76,8 @@ function words.watch_texts(module, methods)
   end
 end
 
--- Adds what `graphics.draw(object, ...)` draws to the list `found`, for a Text object.
-function words.note_object(found, graphics, object, x, y, angle, scale_x, scale_y, origin_x, origin_y)
+-- Runs `act` in the coordinates of something that is drawn with these arguments.
+local function inside(graphics, act, x, y, angle, scale_x, scale_y, origin_x, origin_y)
   graphics.push()
   pcall(function()
     if type(x) == "userdata" then
@@ -83,11 +88,32 @@ function words.note_object(found, graphics, object, x, y, angle, scale_x, scale_
       graphics.scale(scale_x or 1, scale_y or scale_x or 1)
       graphics.translate(-(origin_x or 0), -(origin_y or 0))
     end
+    act()
+  end)
+  graphics.pop()
+end
+
+-- Adds what `graphics.draw(object, ...)` draws to the list `found`, for a Text object.
+function words.note_object(found, graphics, object, ...)
+  inside(graphics, function()
     for _, part in ipairs(contents[object]) do
       words.note(found, graphics, part.wraps, part.text, object:getFont(), unpack(part.at, 1, 4))
     end
-  end)
-  graphics.pop()
+  end, ...)
+end
+
+-- Notes under `found.copies` where `graphics.draw(canvas, ...)` puts the canvas's text.
+function words.note_canvas(found, graphics, canvas, ...)
+  local quad, left, top = ..., 0, 0
+  local is_cut = type(quad) == "userdata" and quad:typeOf("Quad")
+  if is_cut then left, top = quad:getViewport() end
+  inside(graphics, function()
+    local x, y = graphics.transformPoint(-left, -top)
+    local right, base = graphics.transformPoint(1 - left, 1 - top)
+    found.copies = found.copies or {}
+    table.insert(found.copies,
+      { from = canvas, onto = graphics.getCanvas(), x = x, y = y, scale_x = right - x, scale_y = base - y })
+  end, select(is_cut and 2 or 1, ...))
 end
 
 local function by(field)
