@@ -7,12 +7,16 @@ from pathlib import PurePath
 
 from ..protocol.codec import dumps
 
-_ALWAYS = r"TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|APIKEY"
+_ALWAYS = r"TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|CREDS|APIKEY"
 _MAYBE = r"KEY|AUTH|PASS|PWD|PAT|DSN|WEBHOOK|COOKIE|SALT|PRIVATE|BEARER|JWT"
 _SECRET_NAME = re.compile(rf"(?:{_ALWAYS})(?![A-Z])")
 _SUSPECT_NAME = re.compile(rf"(?<![A-Z])(?:{_MAYBE})(?![A-Z])")
-_RANDOM = re.compile(r"(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{20,}")
+_RANDOM = re.compile(
+    r"(?=[A-Za-z]*[0-9])(?=[0-9]*[A-Za-z])[A-Za-z0-9]{20,}|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+)
 _URL_PASSWORD = re.compile(r"://[^/@:\s]*:([^/@\s]+)@")
+# As in a connection string, or the query of a URL.
+_NAMED_PART = re.compile(r"(?i)(?:password|passwd|pwd|secret|token|(?:api|account|access)_?key)\s*=\s*([^;&\s]{6,})")
 # The desktop's own and ours. A proxy's address is hidden in text, but a browser needs it whole.
 _NOT_SECRET = re.compile(r"PLAYBRIDGE_|XDG_|DBUS_|DESKTOP_|WAYLAND_|(?:OLD)?PWD$|\w*PATH$")
 _NEEDED = re.compile(r"\w+_PROXY$")
@@ -23,7 +27,7 @@ _SHORTEST_SOUGHT = 8
 def _secret_in(name: str, value: str) -> str | None:
     if _NOT_SECRET.match(name) or (PurePath(value).is_absolute() and os.path.lexists(value)):
         return None
-    if password := _URL_PASSWORD.search(value):
+    if password := _URL_PASSWORD.search(value) or _NAMED_PART.search(value):
         return password[1]
     named = _SECRET_NAME.search(name) and len(value) > 5
     # JUMP_KEY=backspace is no secret.

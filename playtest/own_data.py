@@ -18,8 +18,10 @@ from ..protocol.snapshot import MORE, SAME, omitted
 FILE_LOCALS, BUNDLE = "locals", "bundle"
 _IDENTITY = "$identity"
 
+# Games keep modules of their own in these too, so their numbers and flags are followed.
+_LIBRARY_FOLDER = re.compile(r"(?i)(^|_)(libs?|library|libraries)_")
 _LIBRARY_FILE = re.compile(
-    r"(?i)(^|_)(libs?|library|libraries|vendor|externals?|third_?party|3rd_?party|deps|lua_modules|hump|knife|batteries)_"
+    r"(?i)(^|_)(vendor|externals?|third_?party|3rd_?party|deps|lua_modules|hump|knife|batteries)_"
     r"|(^|_)(anim8|baton|bump|classic|flux|inspect|json|lume|lurker|middleclass|moonshine|push|sti|suit|windfield)(_init)?$"
 )
 # In a scene manager's file, these may be the only way to the game's scenes.
@@ -200,6 +202,10 @@ def _own_entries(state: Any, source: Any, path: Path, services: set[int]) -> Ite
     entries: dict[str, Any] = {key: value for key, value in source.items() if key not in (MORE, _IDENTITY)}
     if len(path) == 2 and path[0] == FILE_LOCALS and _LIBRARY_FILE.search(str(path[1])):
         return [(key, value) for key, value in entries.items() if key in _SCENE_HOLDERS]
+    if len(path) == 2 and path[0] == FILE_LOCALS and _LIBRARY_FOLDER.search(str(path[1])):
+        return [
+            (key, value) for key, value in entries.items() if key in _SCENE_HOLDERS or isinstance(value, int | float)
+        ]
     if not (kind := _kind_of(source)):
         return entries.items()
     for name in kind.services & entries.keys():

@@ -11,6 +11,7 @@ from .checkpoints import Expectation, format_fact, parse_fact
 from .file import Playtest
 from .recording.compare import Difference
 from .recording.samples import Sample, Sampler, Schedule
+from .recording.screen import ON_SCREEN, ScreenNumbers
 from .replay import Moment, Reader
 from .session.driver import Driver
 
@@ -33,6 +34,7 @@ class ScheduledReader(Reader):
         # The first step to end on another frame, and the frame that was recorded.
         self.late: tuple[Moment, int] | None = None
         self._sampler = Sampler(named_by(playtest.conditions))
+        self._screen = ScreenNumbers()
         self._every, self._count, self._recorded = every, count, recorded
 
     def _follows(self, number: int) -> bool:
@@ -52,7 +54,10 @@ class ScheduledReader(Reader):
                 self.late = moment, self._recorded[number - 1]
                 return
         if inside or self._every.after(number, self._count):
-            self.samples.append(await self._sampler.take(driver))
+            self.samples.append(sample := await self._sampler.take(driver))
+            # At launch, most games have drawn nothing.
+            shown = self._screen.read(await driver.screen_if_any() if number else "")
+            sample.root.entries.setdefault(ON_SCREEN, shown)
             self.taken.append((number, Moment(moment.step, moment.frame or 0)))
 
 

@@ -23,6 +23,7 @@ from .readers import ScheduledReader
 from .recording import pictures
 from .recording.format import make
 from .recording.samples import Sample, Sampler, Schedule
+from .recording.screen import ON_SCREEN
 from .recording.series import Pattern, Series, format_pattern, named_series, pattern_of, series_of, under
 from .replay import Moment, Progress, Reader, Run, quiet, replay, where
 from .session.driver import EXACT, Driver, drive
@@ -179,7 +180,7 @@ async def _unlike_live(games: Games, playtest: Playtest, first: _Take, live: Sam
 
     def unlike() -> list[str]:
         volatile = _volatile(first.reader.samples[-1:], second.reader.samples[-1:]) | {
-            pattern_of(path) for path in live.cut
+            pattern_of(path) for path in (*live.cut, (ON_SCREEN,))
         }
         return [
             format_pattern(pattern)
@@ -224,7 +225,8 @@ def _with_recording(playtest: Playtest, first: _Take, second: _Take) -> Playtest
     kept = _steady_pictures(playtest, first.run, second.run)
     ignore = sorted({*playtest.ignore, *map(format_pattern, unsteady)})
     # A game that is left alone may be meant to stay as it is.
-    idle = recording.still and not unsteady and all(step.wait is not None for step in playtest.steps)
+    has_state = samples[0].root.entries.keys() != {ON_SCREEN}
+    idle = has_state and not unsteady and all(step.wait is not None for step in playtest.steps)
     if not (recording.changed or playtest.conditions or kept or recording.quit or idle):
         cause = (
             f"all that changed differs from run to run ({', '.join(ignore[:_NAMED_PATHS])})"
@@ -240,11 +242,11 @@ def _steady_pictures(playtest: Playtest, first: Run, second: Run) -> dict[str, b
     """The pictures to keep. One that the screen still looks like stays, so that its file does not change."""
     kept: dict[str, bytes] = {}
     for name, (index, picture) in first.pictures.items():
-        if name in second.pictures and (what := pictures.unlike(picture.data, second.pictures[name][1].data)):
+        if name in second.pictures and (what := pictures.unlike(pictures.as_png(picture), second.pictures[name][1])):
             message = f"{where(playtest.steps, index)}: two fresh runs look different: {what}."
             raise Failure("not-reproducible", message, _REPEAT)
         old = playtest.pictures.get(name)
-        kept[name] = old if old and not pictures.unlike(old, picture.data) else pictures.as_png(picture)
+        kept[name] = old if old and not pictures.unlike(old, picture) else pictures.as_png(picture)
     return kept
 
 

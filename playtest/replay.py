@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import trio
@@ -226,7 +226,8 @@ class _Replay:
             # Some file systems take names that differ in case for one.
             self._pictures[name := step.picture.lower()] += 1
             name += f"~{count}" if (count := self._pictures[name]) > 1 else ""
-            self.run.pictures[name] = moment.step or 0, await self.driver.screenshot(engine_named(self.config.engine))
+            picture = await self.driver.screenshot(engine_named(self.config.engine))
+            self.run.pictures[name] = moment.step or 0, replace(picture, text=await self.driver.screen_if_any())
         # What the last step or our reading of it set off ends only the next play.
         return await self._attempt([Step(wait=0)], moment) if last and self.driver.hello else None
 

@@ -109,7 +109,7 @@ def _early_end(playtest: Playtest, run: Run) -> Failure:
 def _against_pictures(playtest: Playtest, run: Run) -> Failure | None:
     for name, (index, picture) in run.pictures.items():
         kept = playtest.pictures.get(name)
-        if what := pictures.unlike(kept, picture.data) if kept is not None else "no picture has been kept for it":
+        if what := pictures.unlike(kept, picture) if kept is not None else "no picture has been kept for it":
             frame = run.moments[index + 1].frame
             hint = f"See the screen with `playbridge report`. {_UPDATE}"
             message = f"{where(playtest.steps, index)}, frame {frame}: {what}."

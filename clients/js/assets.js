@@ -70,8 +70,9 @@ function checkRequest(address, method, status) {
 
 function checkResources(entries) {
   for (const { name, initiatorType, responseStatus } of entries) {
-    // These have no element: a module's imports, and what a style sheet names.
-    if (responseStatus >= 400 && /^(script|css)$/.test(initiatorType)) loadFailed(name, initiatorType === "script");
+    // These have no element: a module's imports, and what a style sheet names. A frame fires no `error`.
+    const isSilent = /^(script|css|iframe)$/.test(initiatorType);
+    if (responseStatus >= 400 && isSilent) loadFailed(name, initiatorType === "script");
   }
 }
 

@@ -7,7 +7,8 @@ import { isRefusal } from "./refusals.js";
 import { relay } from "./relay.js";
 import { snapshot } from "./snapshot.js";
 
-const LEVELS = { debug: "info", log: "info", info: "info", dir: "info", trace: "info", warn: "warn", error: "error" };
+const LEVELS = { warn: "warn", error: "error" };
+for (const method of "debug log info dir trace table group groupCollapsed".split(" ")) LEVELS[method] = "info";
 // An error that was caught and printed as text: with its traceback, by its class, or in the words of the language.
 const PRINTED_ERROR = new RegExp(
   [
@@ -39,6 +40,17 @@ function isError(value) {
   }
 }
 
+/** The errors among a plain object's own values, as a logger passes them: `{ level, error }`. */
+function errorsInside(value) {
+  try {
+    if (Object.getPrototypeOf(value) !== Object.prototype) return [];
+    const fields = Object.keys(value).slice(0, 20);
+    return fields.map((name) => Object.getOwnPropertyDescriptor(value, name).value).filter(isError);
+  } catch {
+    return []; // Null, or a revoked proxy.
+  }
+}
+
 function printed(value) {
   try {
     if (isError(value)) return traceback(value);
@@ -59,8 +71,9 @@ function consoleLine(args) {
 }
 
 function logPrinted(level, args) {
-  const text = consoleLine(args);
-  const showsError = args.some(isError) || PRINTED_ERROR.test(text);
+  const inner = args.flatMap(errorsInside);
+  const text = [consoleLine(args), ...inner.map(printed)].join("\n");
+  const showsError = args.some(isError) || inner.length > 0 || PRINTED_ERROR.test(text);
   if (!showsError && level !== "error") return log(level, text);
   const isHarmless = isRefusal(text, currentEvent()) || (!showsError && PRINTED_WARNING.test(text));
   log(isHarmless ? "warn" : "error", text);

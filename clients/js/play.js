@@ -3,6 +3,7 @@ import { animationEventsSent } from "./animations.js";
 import { collectFailedLoads } from "./assets.js";
 import { stringify } from "./builtins.js";
 import { involved, isTrue } from "./conditions.js";
+import { checkDocumentText } from "./crashscreens.js";
 import { hands } from "./events.js";
 import { commandNames, game, pressKey, runCommand, state } from "./game.js";
 import { setPad } from "./gamepad.js";
@@ -60,7 +61,10 @@ const PRIMITIVES = {
   down: [{ key: isText }, (run, { key }) => changeInput(key, true)],
   up: [{ key: isText }, (run, { key }) => changeInput(key, false)],
   gap: [{ key: isText }, (run, { key }) => (needsGap(key) ? run.frames(1) : undefined)],
-  move: [{ x: Number.isFinite, y: Number.isFinite }, (run, { x, y, touch }) => (touch ? moveFinger : movePointer)(x, y)],
+  move: [
+    { x: Number.isFinite, y: Number.isFinite },
+    (run, { x, y, touch }) => (touch ? moveFinger(x, y) : movePointer(x, y)),
+  ],
   wheel: [{ notches: Number.isInteger }, (run, { notches }) => turnWheel(notches)],
   axis: [{ axis: isText, value: Number.isFinite }, (run, { axis, value }) => setPad(axis, value)],
   type: [{ text: isText }, (run, { text }) => typeText(text)],
@@ -149,6 +153,7 @@ export class Play {
     this.onProgress();
     if (this.#ending?.code !== "game-quit") await errorsRelayed(isLast);
     collectFailedLoads();
+    if (isLast) checkDocumentText();
     const thrown = firstError();
     forgetErrors();
     demand(thrown === null, thrown, "game-error");

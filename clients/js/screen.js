@@ -1,4 +1,5 @@
 // What the page shows: the text on its canvases and in its document, and a picture of its canvases.
+import { checkShownText } from "./crashscreens.js";
 import { afterSet, windowSize, wrap } from "./native.js";
 import { Problem, demand } from "./problem.js";
 import { time } from "./time.js";
@@ -54,6 +55,7 @@ function noteImage(context, [image, ...numbers]) {
 export function watchCanvasText() {
   const notes = {
     fillText(context, [text, x, y]) {
+      checkShownText(String(text));
       const { font, textAlign, textBaseline } = context;
       noteText(context, String(text), x, y, { font, textAlign, textBaseline, wide: 1, tall: 1 });
     },

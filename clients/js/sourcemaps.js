@@ -5,6 +5,7 @@ const MAP_COMMENT = /\/\/[#@] sourceMappingURL=(\S+)\s*$/;
 const BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 const { open: openRequest, send: sendRequest } = XMLHttpRequest.prototype;
+const { getEntriesByName } = Performance.prototype;
 const sourceMaps = new Map();
 
 /** Blocks, since a traceback is needed within the frame that threw. */
@@ -46,7 +47,7 @@ function mappedLines(mappings) {
 function loadSourceMap(address) {
   const script = fetchNow(address);
   // A file that was saved again after it loaded has the map of other code.
-  const loadedSize = performance.getEntriesByName(address)[0]?.decodedBodySize;
+  const loadedSize = getEntriesByName.call(performance, address)[0]?.decodedBodySize;
   if (loadedSize && loadedSize !== new Blob([script]).size) return null;
   const link = MAP_COMMENT.exec(script)?.[1];
   if (!link) return null;

@@ -39,7 +39,7 @@ def check(game: GameConfig) -> list[Failure]:
     problems: list[Failure] = []
     for step in (
         client,
-        lambda: toolchain.find_java(toolchain.find_editor()),
+        lambda: toolchain.require_recent(toolchain.find_java(toolchain.find_editor())),
         toolchain.chosen_bob,
         lambda: game.executable and toolchain.program(game.executable, "`executable`"),
     ):

@@ -27,6 +27,8 @@ OLDEST = (1, 10)
 MAX_DOWNLOAD = 2 << 30
 SCAN_TIME = 30
 EXE = ".exe" if sys.platform == "win32" else ""
+# What the bob of Defold 1.10 needs. Later ones need more, and say so themselves.
+_OLDEST_JAVA = 21
 _SHA1 = re.compile(r"[0-9a-f]{40}")
 _OFFLINE = "Check the network, or name your own files: PLAYBRIDGE_BOB, and `executable` in playbridge.toml."
 
@@ -81,6 +83,15 @@ def find_java(editor: Editor) -> str:
         return java
     hint = "Open the Defold editor once, so that its own Java is found; or install OpenJDK 25, or set JAVA_HOME."
     raise Failure("no-java", "Building a Defold game needs Java, and none was found.", hint)
+
+
+def require_recent(java: str) -> None:
+    """By the file in which a JDK names its version, if it has one."""
+    with suppress(OSError):
+        release = (Path(java).resolve().parents[1] / "release").read_bytes()
+        if (found := re.search(rb'JAVA_VERSION="(\d+)', release)) and int(found[1]) < _OLDEST_JAVA:
+            hint = "Open a current Defold editor once, or install OpenJDK 25 and set PLAYBRIDGE_JAVA."
+            raise Failure("old-java", f"{java} is Java {int(found[1])}, and bob needs {_OLDEST_JAVA} or newer.", hint)
 
 
 def program(name: str, setting: str) -> str:

@@ -11,7 +11,7 @@ const realDate = () => performance.timeOrigin + native.now();
 export function carryPauseOver() {
   let storage;
   try {
-    storage = sessionStorage;
+    storage = window.sessionStorage;
   } catch {
     return; // Older IDEs give the preview no origin, and so no storage.
   }

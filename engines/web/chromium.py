@@ -56,7 +56,8 @@ _FLAGS = (
     # A restart reuses the page's process and frame, and keeps nothing of the last run.
     "--disable-back-forward-cache",
     "--disable-ipc-flooding-protection",
-    "--disable-features=RenderDocument,Translate,OptimizationHints,MediaRouter",
+    # A sandboxed frame in a process of its own would run before guard.js.
+    "--disable-features=IsolateSandboxedIframes,RenderDocument,Translate,OptimizationHints,MediaRouter",
     "--autoplay-policy=no-user-gesture-required",
     "--hide-scrollbars",
     f"--lang={LOCALE}",

@@ -228,7 +228,9 @@ class _Session:
     async def _look_into(self, failed: RunFailed) -> None:
         sandbox, search = self._sandbox, self.search
         if not (fault := fault_of(failed.fault, search.invariants, self._goal)):
-            if failed.fault.code not in ("game-quit", "link-lost"):
+            if failed.fault.code in ("game-quit", "link-lost"):
+                self._note("In some runs the game quit or reloaded by itself, with no error.")
+            else:
                 self._note(
                     str(explain(failed.fault, [], sandbox.hello, search.invariants, where="Some runs ended early"))
                 )

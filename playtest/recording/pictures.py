@@ -1,9 +1,12 @@
 """Whether the screen still looks like a kept picture. All of this blocks."""
 
 import io
+from itertools import zip_longest
 
-lazy from PIL import Image, ImageChops, ImageFilter
+lazy from PIL import Image, ImageChops, ImageFilter, PngImagePlugin
 
+from ...protocol.codec import dumps
+from ...protocol.errors import excerpt
 from ..session.pictures import Picture
 
 # Out of 255, in any colour channel.
@@ -11,29 +14,36 @@ _SHADE = 16
 _AVERAGE = 5
 # A character of 2 by 2 pixels has as many.
 _PIXELS = 4
+_TEXT_KEY, _MOST_TEXT = "Screen", 100_000
 
 
 def as_png(picture: Picture) -> bytes:
-    if picture.mime == "image/png":
-        return picture.data
-    _opened(picture.data).save(buffer := io.BytesIO(), "png")
+    """With the screen's text inside it."""
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt(_TEXT_KEY, picture.text[:_MOST_TEXT], zip=True)
+    _opened(picture.data).save(buffer := io.BytesIO(), "png", pnginfo=notes)
     return buffer.getvalue()
 
 
-def unlike(kept: bytes, now: bytes) -> str | None:
+def unlike(kept: bytes, now: Picture) -> str | None:
     """How the screen differs from the kept picture, unless only as two graphics drivers would.
 
     Drivers smooth edges differently. That gives a pixel a shade between those of its neighbours, or moves ink from one
     to the next. So a pixel counts if the other picture has no such shade around it, and the ink around it differs too.
     """
     try:
-        old, new = _opened(kept), _opened(now)
+        old, new = _opened(kept), _opened(now.data)
     except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         return "the kept file is not a readable picture"
     if old.size != new.size:
         return "the screen is {} by {}, and was {} by {}".format(*new.size, *old.size)
     if not _over(ImageChops.difference(old, new), _SHADE).getbbox():
         return None
+    # A 6 for an 8, in a small font, is within what follows.
+    lines = (text.splitlines() for text in (old.info.get(_TEXT_KEY, now.text), now.text[:_MOST_TEXT]))
+    for was, reads in zip_longest(*lines, fillvalue=""):
+        if was != reads:
+            return f"the screen reads {dumps(excerpt(reads))}, and read {dumps(excerpt(was))}"
     shade = _over(ImageChops.lighter(_outside(old, new), _outside(new, old)), _SHADE)
     ink = _over(ImageChops.difference(old.filter(ImageFilter.BoxBlur(2)), new.filter(ImageFilter.BoxBlur(2))), _AVERAGE)
     both = ImageChops.darker(shade, ink)

@@ -107,6 +107,15 @@ class Driver:
             await self.need("screen")
         return (await self.query(Request({"kind": "screen"}), Screen)).text
 
+    async def screen_if_any(self) -> str:
+        """The text, or none if the game cannot tell it now."""
+        try:
+            return await self.screen() if self.can("screen") else ""
+        except Failure as failure:
+            if failure.code != "no-picture":
+                raise
+            return ""
+
     async def targets(self) -> list[Target]:
         """What can be read or clicked, in a screenshot's pixels."""
         await self.need("targets")

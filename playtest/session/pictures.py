@@ -21,6 +21,8 @@ class Picture:
     mime: str
     width: int
     height: int
+    # What the screen read then, if that was asked.
+    text: str = ""
 
 
 def scale_of(size: Size | None) -> float:

@@ -1,7 +1,5 @@
 """A real browser, whose page is on another origin and so is held to CORS."""
 
-import os
-import subprocess
 import webbrowser
 from functools import partial
 from pathlib import Path
@@ -10,22 +8,18 @@ import trio
 from painter.studio import open_tab, serve
 from playbridge.bridge.system import loopback
 from playbridge.bridge.system.http import serve_app
-from playbridge.bridge.system.process import open_child
-from playbridge.engines.web import chromium
 from starlette.responses import HTMLResponse
-from support import need_program, text_of
+from support import text_of
+from web.browser import blank_page
 
 
 async def test_a_page_in_chromium(tmp_path, port, nursery, monkeypatch):
-    argv = chromium.command(need_program("chromium", "chromium-browser", "google-chrome"), tmp_path, headless=True)
     listeners = await loopback.listen(0)
     nursery.start_soon(serve_app, HTMLResponse(Path(__file__).with_name("page.html").read_text()), listeners)
     env = {"GWP_APP_URL": f"http://localhost:{loopback.port_of(listeners[0])}/"}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with trio.fail_after(60):
         async with (
-            open_child(argv, tmp_path, os.environ, **quiet),
-            chromium.open_page(tmp_path) as page,
+            blank_page(tmp_path) as page,
             serve(tmp_path, port, env) as agent,
         ):
 

@@ -244,7 +244,7 @@ async def test_it_clicks_unless_it_is_given_actions(workshop):
     [
         ({"actions": ["left", "rihgt"]}, "bad-step", "actions[1]"),
         ({"actions": [{"hold": "left"}]}, "bad-step", "actions[0]: hold needs frames"),
-        ({"actions": [{"expect": "x > 0"}]}, "bad-step", "actions[0]: a condition is no action"),
+        ({"actions": [{"expect": "x > 0"}]}, "bad-step", "actions[0]: a check is no action"),
         ({"actions": ['{"hold": ']}, "bad-step", "is not a step"),
         ({"invariants": ["xx >= 0"]}, "no-path", "At launch: xx names nothing"),
         ({"invariants": ["exists(boss) and boss.hp > 0"]}, "invariant-broken", "At launch"),

@@ -14,6 +14,7 @@ from playbridge.playtest.recording import pictures
 from playbridge.playtest.recording.compare import Comparison
 from playbridge.playtest.recording.format import make
 from playbridge.playtest.recording.samples import Sample, Schedule
+from playbridge.playtest.session.pictures import Picture
 from playbridge.protocol.snapshot import snapshot
 
 
@@ -165,18 +166,20 @@ def test_any_run_agrees_with_its_recording_even_under_other_names(states):
     assert differences(states, renamed(states)) == []
 
 
-def scene(*, smooth=1, hero=(70, 90, 70)):
+def scene(*, smooth=1, hero=(70, 90, 70), text="Score 8"):
     image = Image.new("RGB", (160 * smooth, 120 * smooth), (30, 40, 50))
     draw = ImageDraw.Draw(image)
     draw.ellipse([side * smooth for side in (20, 20, 70, 60)], fill="white")
     draw.polygon([side * smooth for side in (90, 100, 150, 80, 120, 20)], fill="orange")
     draw.rectangle([10 * smooth, 100 * smooth, 14 * smooth - 1, 104 * smooth - 1], fill=hero)
     image.reduce(smooth).save(buffer := io.BytesIO(), "png")
-    return buffer.getvalue()
+    return Picture(buffer.getvalue(), "image/png", 160, 120, text)
 
 
 def test_a_picture_allows_for_smoothed_edges_and_not_for_a_small_dim_character():
     assert scene() != scene(smooth=4)
-    assert pictures.unlike(scene(), scene(smooth=4)) is None
-    assert "between [10, 100] and [14, 104]" in pictures.unlike(scene(), scene(smooth=4, hero=(30, 40, 50)))
+    kept = pictures.as_png(scene())
+    assert pictures.unlike(kept, scene(smooth=4)) is None
+    assert 'reads "Score 6", and read "Score 8"' in pictures.unlike(kept, scene(smooth=4, text="Score 6"))
+    assert "between [10, 100] and [14, 104]" in pictures.unlike(kept, scene(smooth=4, hero=(30, 40, 50)))
     assert "not a readable picture" in pictures.unlike(b"version https://git-lfs", scene())

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 import trio
-from playbridge.bridge.system.process import open_child
-from playbridge.engines.web import chromium
 from rpg.table import APPS, WORLD, Table, table
 from support import connect, need_program
+from web.browser import blank_page
 
 HERE = Path(__file__).parent
 MARKUP = "</script><!--<i>x</i><img src=x onerror=alert(1)>"
@@ -66,11 +65,7 @@ class Host:
 
 @asynccontextmanager
 async def open_host(folder, script):
-    argv = chromium.command(need_program("chromium", "google-chrome"), folder / "profile", headless=True)
-    async with (
-        open_child(argv, folder, os.environ, stderr=subprocess.DEVNULL),
-        chromium.open_page(folder / "profile") as page,
-    ):
+    async with blank_page(folder) as page:
         host = Host(page)
         await host.run(script)
         yield host

@@ -37,7 +37,14 @@ async def test_there_are_ten_tools_in_the_known_order_with_their_hints(tmp_path)
         "state",
         "log",
     ]
-    assert [name for name in tools if tools[name].annotations.destructive_hint] == ["stop", "bridge"]
+    assert [name for name in tools if tools[name].annotations.destructive_hint] == [
+        "run",
+        "stop",
+        "start",
+        "input",
+        "bridge",
+        "test",
+    ]
 
 
 @pytest.mark.parametrize("classic", [True, False])

@@ -83,12 +83,12 @@ async def test_values_sent_as_text_and_a_clients_own_key_are_accepted(tmp_path):
         assert (await agent.error("game_play", steps="[" * 150 + "]" * 150))["code"] == "too-deep"
 
 
-async def test_the_rate_limit_slides_per_tool_and_refusals_are_audited(tmp_path, mock_clock, capsys):
+async def test_the_rate_limit_slides_per_tool_and_refusals_are_audited(tmp_path, clock, capsys):
     async with connect(tmp_path, ["emptysock"], {"RATE_LIMIT_MAX": "junk"}) as agent:
         codes = [(await agent.error("actor_list"))["code"] for _ in range(61)]
         assert codes == ["no-live-instance"] * 60 + ["rate-limited"]
         assert (await agent.error("actor_inbox_size", actorId="a"))["code"] == "no-live-instance"
-        mock_clock.jump(60)
+        clock.jump(60)
         assert (await agent.error("actor_list"))["code"] == "no-live-instance"
     assert capsys.readouterr().err.count('"error":"rate-limited"') == 1
 

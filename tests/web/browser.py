@@ -82,14 +82,22 @@ class Tab:
 @asynccontextmanager
 async def users_tab(folder):
     """A blank tab that playbridge knows nothing of, with this folder served for it."""
+    async with nursery_without_groups() as nursery:
+        base = await nursery.start(serve_folder, folder)
+        async with blank_page(folder) as devtools:
+            await devtools.call("Page.enable")
+            yield Tab(devtools, base)
+        nursery.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def blank_page(folder):
     command = chromium.command(need_browser(), folder / ".profile", headless=True)
     ours, theirs = socket.socketpair()
     with ours, theirs, connected(command, theirs) as (argv, options):
         async with nursery_without_groups() as nursery:
-            base = await nursery.start(serve_folder, folder)
             nursery.start_soon(partial(run_command, argv, folder, Output(), **options))
             with trio.fail_after(90):
                 async with chromium.open_page(ours) as devtools:
-                    await devtools.call("Page.enable")
-                    yield Tab(devtools, base)
+                    yield devtools
             nursery.cancel_scope.cancel()

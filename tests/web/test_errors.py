@@ -15,6 +15,10 @@ FAILURES = {
     "try { null.stacked } catch (e) { console.warn(e.stack) }": "stacked",
     "try { null.worded } catch (e) { console.info('failed: ' + e.message) }": "worded",
     "try { null.alerted } catch (e) { alert(e) }": "alerted",
+    "console.log({ level: 'info', error: new Error('in a field') })": "in a field",
+    "try { null.grouped } catch (e) { console.groupCollapsed(e.stack) }": "grouped",
+    "add('p', { textContent: 'Crashed: ' + new Error('in the document').stack })": "in the document",
+    "try { null.drawn } catch (e) { add('canvas').getContext('2d').fillText(e, 0, 9) }": "drawn",
     "console.error('x'.repeat(9000), new Error('at the end'))": "xxx",
     "for (let i = 0; i < 3000; i++) console.error('on purpose', i); console.error('the real one')": "the real one",
     "new Image().src = 'sprite.png'": "sprite.png",
@@ -39,6 +43,7 @@ HARMLESS = [
     "new Image().src = ''; add('link', { rel: 'icon', href: 'icon.png' }); fetch('api/scores')",
     "add('script', { src: cdn + 'lib.min.js', onerror: () => add('script', { src: 'lib-1.2.js' }) })",
     "dispatchEvent(new Event('error'))",
+    "add('p', { textContent: 'Error: love is not defined' })",
     "const box = add('div'); new ResizeObserver(() => { box.style.height ||= '9px' }).observe(box)",
 ]
 

@@ -66,6 +66,9 @@ async def test_a_replay_only_reads_from_servers_that_the_config_does_not_name(tm
         new Worker("worker.js"); new SharedWorker("shared.js"); navigator.serviceWorker.register("service.js");
         const blank = document.body.appendChild(document.createElement("iframe")).contentWindow;
         blank.fetch("{url}/blank", {{ method: "PATCH" }}); new blank.WebSocket("{url}/blank");
+        const boxed = Object.assign(document.createElement("iframe"), {{ sandbox: "allow-scripts" }});
+        boxed.srcdoc = `<script>new WebSocket("{url}/boxed-socket"); new Image().src = "{url}/sandboxed"</` + "script>";
+        document.body.append(boxed);
         for (const form of document.forms) form.submit();
         document.links[0].click();
         new WebTransport("{url.replace("http", "https")}").ready.then(alert);
@@ -77,9 +80,10 @@ async def test_a_replay_only_reads_from_servers_that_the_config_does_not_name(tm
     write_config(page(tmp_path, script, body), game={"allow_origins": [named.url]})
     async with replaying(tmp_path) as (run, held_back):
         await run({"press": "s"}, {"wait": 5})
-        await other.wait_for("/page", "/worker", "/shared", "/service", "/far-frame")
+        await other.wait_for("/page", "/worker", "/shared", "/service", "/far-frame", "/sandboxed")
         await run({"wait": 5})
     assert {method for method, _ in other.requests} == {"GET"}
+    assert ("GET", "/boxed-socket") not in other.requests
     assert ("POST", "/redirect") in named.requests
     assert set(held_back) >= {
         *(f"{verb} {url}" for verb in ("POST", "PUT", "DELETE", "PATCH")),

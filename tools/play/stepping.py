@@ -104,7 +104,7 @@ def _changed(paths: list[Path], played: Played) -> dict[str, Any]:
     if len(changes) > len(shown):
         reply["changed_left_out"] = f"{len(changes) - len(shown)} deeper paths; select those that matter"
     elif played.after and is_partial(played.after[-1].value):
-        reply["changed_left_out"] = "the state is too large to compare whole; select the paths that matter"
+        reply["changed_left_out"] = "the state is too large, or has keys that no path names; select what matters"
     return reply
 
 

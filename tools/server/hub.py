@@ -69,7 +69,10 @@ class Hub:
         finally:
             self._calls, self._last_call = self._calls - 1, trio.current_time()
             outcome = {"status": "error", "error": error} if error else {"status": "ok"}
-            audit("tool_call", tool=tool.name, durationMs=round((time.perf_counter() - started) * 1000, 1), **outcome)
+            if error != "needs-server":  # the command goes on to start one, which has the call
+                audit(
+                    "tool_call", tool=tool.name, durationMs=round((time.perf_counter() - started) * 1000, 1), **outcome
+                )
 
     async def _run(self, tool: Tool, context: Context, arguments: Struct, ignored: list[str]) -> Rendered:
         try:

@@ -15,6 +15,10 @@ local FAULTS = { "attempt to %a", "bad argument #", "stack overflow", "assertion
 -- A game that tries for an optional library, file or server may say that it found none.
 local ABSENCES = { "module '.-' not found", "does not exist", "no such file", "could not open", "cannot open",
   "not found", "cannot load module", "connection refused" }
+-- But a picture, a sound or a font is one of the game's own.
+local ASSETS = { "%.png%f[%W]", "%.jpe?g%f[%W]", "%.ogg%f[%W]", "%.wav%f[%W]", "%.mp3%f[%W]", "%.[ot]tf%f[%W]" }
+-- What may stand before a logger's level: a date and a time.
+local STAMP = "^[%d%s:%.%-/%[%]]-"
 
 -- The newest distinct messages, the one that no line has followed yet, and the one that an xpcall's handler has now.
 local messages, newest, handled = {}, nil, nil
@@ -30,7 +34,11 @@ local function has_any(text, patterns)
 end
 
 local function is_fault(text) return has_any(text, FAULTS) end
-local function is_absence(text) return has_any(lower(text), ABSENCES) and not is_fault(text) end
+
+local function is_absence(text)
+  return has_any(lower(text), ABSENCES) and not is_fault(text) and not has_any(lower(text), ASSETS)
+end
+
 local function has_traceback(text) return find(text, "stack traceback:", 1, true) ~= nil end
 
 local function remember(problem)
@@ -72,8 +80,10 @@ function caught.level(text)
   if cause then return "warn", text end
   local line = match(text, "^%s*([^\n]*)")
   if find(line, PLACE) and is_fault(match(line, PLACE .. "(.*)")) then return "error", text end
+  if find(line, '"%]:%d+: .* near \'') then return "error", text end -- a syntax error that `load` gave back
   if has_traceback(text) then return (find(line, PLACE) or find(lower(line), "error")) and "error" or "warn", text end
-  local tag = match(string.gsub(line, "\27%[[%d;]*m", ""), "^%[(%u+)")
+  line = string.gsub(line, "\27%[[%d;]*m", "")
+  local tag = match(line, STAMP .. "%[(%u+)") or match(line, STAMP .. "(%u+):")
   return (tag == "ERROR" or tag == "FATAL") and not is_absence(text) and "error" or "info", text
 end
 

@@ -38,7 +38,7 @@ A handler that throws ends its step or query with game-error.
   text(character)          `text`
   may_miss_release(device, name)      False to leave out the gap frame of a press. The device is its function's name.
   root                     The state, behind what the game exposes: a table, or a view (see State.view).
-  convert(value)           Userdata or cdata as a scalar, a label, a table or a view. nil gives "<userdata>".
+  convert(value, for_recording)       Userdata or cdata as a scalar, label, table or view. nil gives "<userdata>".
   hides(key, value)        True for an entry of an object that is no part of the state.
   name_key(key), key_named(name)      The name of a userdata key, or nil; and the key that a name would stand for.
   screen()                 `screen`: the text.

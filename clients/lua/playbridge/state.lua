@@ -7,6 +7,7 @@ setfenv(1, require("playbridge.builtins"))
 local game = require("playbridge.game")
 local json = require("playbridge.json")
 local numbering = require("playbridge.numbering")
+local table_keys = require("playbridge.table_keys")
 local text = require("playbridge.text")
 
 local State = {}
@@ -96,12 +97,12 @@ function State.list_length(container)
 end
 
 -- A Lua value as a scalar, a container or `json.null`.
-function State:value(raw)
+function State:value(raw, for_recording)
   local kind = type(raw)
   if kind == "number" or kind == "string" or kind == "table" or kind == "boolean" then return raw end
   if kind == "nil" or kind == "function" then return json.null end
   if self.convert then
-    local ok, value = pcall(self.convert, raw)
+    local ok, value = pcall(self.convert, raw, for_recording)
     if ok and value ~= nil then return value end
   end
   return "<" .. kind .. ">"
@@ -221,12 +222,13 @@ local function identity_of(source)
 end
 
 -- A bounded copy, ready for `json.encode`, of the value found at the path `base`.
+-- A recording asks to `identify` tables, and then also gets entries that no path reaches, as `#1`, `#2` and so on.
 function State:snapshot(root, limit, width, base, identify)
   local queue, seen = {}, {}
   base = base or {}
 
   local function copy(raw, parent, segment)
-    local value = self:value(raw)
+    local value = self:value(raw, identify)
     local kind = type(value)
     if kind == "string" then return text.cut(value, MAX_TEXT) end
     if kind == "number" and value - value ~= 0 then
@@ -255,6 +257,11 @@ function State:snapshot(root, limit, width, base, identify)
       json.list(target)
     else
       local names, values, count = self:entries(source, MAX_KEYS)
+      if identify and count > #names and count <= MAX_KEYS and not is_view(source) then
+        for index, entry in ipairs(table_keys(source)) do
+          names[#names + 1], values["#" .. index] = "#" .. index, entry
+        end
+      end
       shown = count > MAX_KEYS and 0 or math.min(#names, room)
       for index = 1, shown do target[names[index]] = copy(values[names[index]], place, names[index]) end
       if count > shown then target["$more"] = count - shown end

@@ -59,6 +59,7 @@ function collector.install()
     if ... then collector.pin() end
     return newproxy(...)
   end
+  function _G.gcinfo() return KILOBYTES_IN_USE end
   function _G.collectgarbage(option, ...)
     if option == "count" then return KILOBYTES_IN_USE end
     if is_pinned and (option == nil or option == "collect") then

@@ -15,6 +15,11 @@ end
 
 -- For text that goes to the window or to a file.
 function output.check(text)
+  if type(text) == "table" then
+    for index = 1, #text do
+      if type(text[index]) == "string" then output.check(text[index]) end -- between its colours
+    end
+  end
   if caught.is_crash_report(text) then log("error", blame.tidy(text)) end
 end
 

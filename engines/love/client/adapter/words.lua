@@ -1,5 +1,6 @@
 -- The text of one frame, gathered from `print`, `printf` and Text objects, and put in reading order.
 local blame = require("adapter.blame")
+local output = require("adapter.output")
 
 local words = {}
 
@@ -49,6 +50,7 @@ local contents = setmetatable({}, { __mode = "k" })
 function words.watch_texts(module, methods)
   local function add(object, wraps, text, limit, align, x, y)
     local at = type(x) == "userdata" and { x, limit, align } or { x or 0, y or 0, limit, align }
+    output.check(text)
     table.insert(contents[object], { wraps = wraps, text = plain(text), at = at })
   end
   local function follow(name, note)

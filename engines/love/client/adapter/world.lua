@@ -94,7 +94,9 @@ end
 
 -- Metamethods, links to classes, and the tables of Lua and LÖVE are no part of a game's state.
 function world.hides(key, value)
-  if type(key) == "string" and string.byte(key, 1) == 95 and string.byte(key, 2) == 95 then return true end
+  if type(key) == "string" and string.byte(key, 1) == 95 and string.byte(key, 2) == 95 then
+    return type(value) ~= "number" or numbering.is_version_1
+  end
   if type(value) ~= "table" then return false end
   return engine.baseline.seen[value] == true or rawget(value, "__instanceDict") ~= nil
     or (key == "super" or key == "class") and rawget(value, "__index") ~= nil
@@ -210,12 +212,13 @@ local function body_view(body)
   })
 end
 
-function world.convert(value)
+function world.convert(value, for_recording)
   -- Reading inside cdata could follow a bad pointer, so only its numbers are shown.
   if type(value) == "cdata" then return tonumber(value) end
   local methods = debug.getmetatable(value)
   if not engine.baseline.seen[methods] or not rawget(methods, "typeOf") then return nil end
   local kind = value:type()
+  if kind == "World" and for_recording and not value:isDestroyed() then return { bodies = value:getBodies() } end
   return kind == "Body" and not value:isDestroyed() and body_view(value) or "<" .. kind .. ">"
 end
 
