@@ -125,7 +125,7 @@ class Moves:
         move.control.merit.add(gain, STEP_COST)
         if move.style:
             move.style.add(gain, move.cost)
-        if change is not None and (point := move.steps[0].click):
+        if change is not None and isinstance(point := move.steps[0].click, list):
             self._good_points[change] = point
             if len(self._good_points) > _GOOD_POINTS:
                 del self._good_points[next(iter(self._good_points))]

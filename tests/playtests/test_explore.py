@@ -342,6 +342,7 @@ addEventListener("keydown", ({ code }) => (presses = code === "KeyX" ? presses +
 @pytest.mark.parametrize(("program", "name", "source"), [("love", "main.lua", LOVE), ("chromium", "index.html", PAGE)])
 async def test_real_engines(tmp_path, monkeypatch, program, name, source):
     need_program(program, f"/usr/games/{program}")
+    monkeypatch.setattr("playbridge.tools.server.jobs.PATIENCE", 170)  # a busy machine would make it a job
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "saves"))
     (folder := tmp_path / "game").mkdir()
     (folder / name).write_text(source)

@@ -24,7 +24,7 @@ runpy.run_module("playbridge.fakes", run_name="__main__")
 """
 
 
-def check_schema(schema, where, takes_anything=("value",)):
+def check_schema(schema, where, takes_anything=("value", "[].click", "[].move", "[].drag", "[].to")):
     assert not {"$ref", "$schema", "$defs", "anyOf", "oneOf", "allOf"} & schema.keys(), where
     assert isinstance(schema.get("type"), str) or where.endswith(takes_anything), where
     assert schema.get("type") != "array" or "items" in schema, where

@@ -20,7 +20,7 @@ _TWINS = {"game": "project", "project": "game"}
 
 
 def input_schema(arguments: type[Struct]) -> dict[str, Any]:
-    """A schema that every client takes: no references, no unions, and one `type` to a property."""
+    """A schema that every client takes: no references, no unions, and at most one `type` to a property."""
     schema = msgspec.json.schema(arguments)
     definitions = schema.get("$defs", {})
 
