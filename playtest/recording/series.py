@@ -4,9 +4,9 @@ import hashlib
 import re
 from base64 import urlsafe_b64encode
 from collections import deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +23,8 @@ type Pattern = Path
 type Index = tuple[str | int, ...]
 # A pattern's values in one sample. A container stands as the number of its indexed entries, in a tuple.
 type Values = dict[Index, Any]
+# An entry of a container: its segment in a pattern, its key, its value as above, and itself if it is a container.
+type _Part = tuple[str | int, str | int, Any, Node | None]
 
 _NAME = re.compile(NAME)
 _INDEX = re.compile(rf"({STRING})|\[\s*\*\s*\]")
@@ -53,6 +55,9 @@ def format_pattern(pattern: Pattern, index: Index = ()) -> str:
 
 def digest(value: Any, length: int = 8) -> str:
     return urlsafe_b64encode(hashlib.sha256(encode(value)).digest()).decode()[:length]
+
+
+_NO_VALUES = digest([], 16)
 
 
 def plain(value: Any) -> Any:
@@ -92,7 +97,10 @@ class Series:
         """A digest of each sample."""
         found: list[str] = []
         for at, values in enumerate(self.samples):
-            found.append(found[-1] if at and values is self.samples[at - 1] else digest(list(values.items()), 16))
+            if at and values is self.samples[at - 1]:
+                found.append(found[-1])
+            else:
+                found.append(digest(list(values.items()), 16) if values else _NO_VALUES)
         return found
 
     @cached_property
@@ -130,12 +138,15 @@ def series_of(samples: Sequence[Sample], wanted: Iterable[Pattern] = ()) -> dict
     prefixes = {pattern[:length] for pattern in wanted for length in range(len(pattern))}
     found: dict[Pattern, Series] = {}
     queue: deque[tuple[Series | None, list[dict[Node, Index]]]] = deque([(None, [{each.root: ()} for each in samples])])
+    parts_of = cache(_parts_of)
     while queue:
         holder, nodes = queue.popleft()
-        for key, (values, inner) in _entries(nodes).items():
+        for key, (values, inner) in _entries(nodes, parts_of).items():
             pattern = (*(holder.pattern if holder else ()), key)
             found[pattern] = series = Series(pattern, _shared(values), holder, inner)
-            if pattern in prefixes or _is_shortest(pattern, inner, only_first=len(found) > _MOST_PATTERNS):
+            if any(inner) and (
+                pattern in prefixes or _is_shortest(pattern, inner, only_first=len(found) > _MOST_PATTERNS)
+            ):
                 queue.append((series, inner))
     return found
 
@@ -150,28 +161,52 @@ def named_series(samples: Sequence[Sample]) -> dict[Path, Series]:
     }
 
 
-def _entries(holders: list[dict[Node, Index]]) -> dict[str | int, tuple[list[Values], list[dict[Node, Index]]]]:
+def _parts_of(node: Node) -> list[_Part]:
+    def shown(value: Any) -> Any:
+        if isinstance(value, Node):
+            return (value.unnamed + sum(_segment(each) == EVERY for each in value.entries),)
+        return value if type(value) is int else plain(value)
+
+    return [
+        (
+            EVERY if isinstance(key, int) else _segment(key),
+            key,
+            shown(value),
+            value if isinstance(value, Node) else None,
+        )
+        for key, value in node.entries.items()
+    ]
+
+
+def _entries(
+    holders: list[dict[Node, Index]], parts_of: Callable[[Node], list[_Part]]
+) -> dict[str | int, tuple[list[Values], list[dict[Node, Index]]]]:
     """By key, for each sample: the values that these containers hold, and the containers among them."""
     found: dict[str | int, tuple[list[Values], list[dict[Node, Index]]]] = {}
+    # In a maze of references, most patterns lead nowhere in most samples.
+    nothing: dict[Any, Any] = {}
     for at, nodes in enumerate(holders):
         for node, index in nodes.items():
-            for key, value in node.entries.items():
-                segment = EVERY if isinstance(key, int) else _segment(key)
+            for segment, key, value, inner in parts_of(node):
                 if segment not in found:
-                    found[segment] = [{} for _ in holders], [{} for _ in holders]
+                    found[segment] = [nothing] * len(holders), [nothing] * len(holders)
+                values, containers = found[segment]
                 place = (*index, key) if segment == EVERY else index
-                if isinstance(value, Node):
-                    found[segment][1][at].setdefault(value, place)
-                    value = (value.unnamed + sum(_segment(each) == EVERY for each in value.entries),)
-                found[segment][0][at][place] = value if type(value) is int else plain(value)
+                if values[at] is nothing:
+                    values[at] = {}
+                values[at][place] = value
+                if inner:
+                    if containers[at] is nothing:
+                        containers[at] = {}
+                    containers[at].setdefault(inner, place)
     return found
 
 
 def _shared(samples: list[Values]) -> list[Values]:
     """With a sample that repeats the one before as that very object."""
     for at in range(1, len(samples)):
-        old, new = samples[at - 1 : at + 1]
-        if old == new and [*map(type, old.values())] == [*map(type, new.values())]:
+        old, new = samples[at - 1], samples[at]
+        if old is not new and old == new and [*map(type, old.values())] == [*map(type, new.values())]:
             samples[at] = old
     return samples
 
