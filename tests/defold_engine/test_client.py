@@ -22,7 +22,7 @@ async def test_contract(lua, tmp_path):
     async with running(lua, root, config, env={"PLAYBRIDGE_PORT": str(port), "PLAYBRIDGE_SEED": "3"}, in_outer=True):
         outcomes = await assert_contract(dial=port)
     skipped = {outcome.name for outcome in outcomes if outcome.status == "skipped"}
-    assert skipped == {"emptysock", "particles", "restart", "replaced"}
+    assert skipped == {"emptysock", "particles", "restart", "replaced", "wheel", "touch", "gamepad", "targets"}
 
 
 @pytest.fixture

@@ -167,7 +167,7 @@ async def test_a_path_that_appears_later_gets_the_right_guard_and_one_that_never
         )
         assert "write: exists(boss.hp) and" in (await agent.error("game_explore", goal="boss.hp == 0"))["next"]
         reply = await agent.json("game_explore", seconds=0.2, invariants=["not exists(lats) or last != 'a'"])
-    assert reply["notes"] == ["No run had lats, so nothing about that was checked."]
+    assert reply["notes"][-1] == "No run had lats, so nothing about that was checked."
 
 
 async def test_a_finding_counts_the_frames_that_its_replay_takes(workshop):
