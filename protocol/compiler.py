@@ -63,10 +63,13 @@ def to_primitives(action: Action) -> Action | list[Action]:
 
 
 def capabilities_for(actions: Sequence[Action]) -> list[str]:
-    needs = {_NEEDS[action["op"]] for action in actions if action["op"] in _NEEDS}
-    needs |= {"touch" for action in actions if "touch" in action}
-    needs |= {"gamepad" for action in actions if action.get("key") in PAD_BUTTONS}
-    needs |= {"targets" for action in actions if "label" in action or "label" in action.get("to", ())}
+    needs = set[str]()
+    for action in actions:
+        if action["op"] in _NEEDS:
+            needs.add(_NEEDS[action["op"]])
+            needs.update(["touch"] * ("touch" in action), ["targets"] * ("label" in action | action.get("to", {})))
+        elif action.get("key", "").startswith("pad.") and action["key"] in PAD_BUTTONS:
+            needs.add("gamepad")
     return sorted(needs)
 
 

@@ -206,7 +206,7 @@ async def test_animations_and_their_events_follow_game_time(tmp_path):
         await agent.call("game_look", screenshot=True)  # which takes real frames
         steps = [{"down": "r"}, {"hold": "p", "frames": 5}]
         assert await play(agent, *steps, select=["left", "rate"]) == [[150, 200, 10], -1]
-        (events,) = await play(agent, {"press": "p"}, {"wait": 119}, select=["events"])
+        (events,) = await play(agent, {"hold": "p", "frames": 20}, {"wait": 100}, select=["events"])
         # Each comes before the animation frame in which it falls due, so the count is one behind.
         assert dict(events) == {
             "animationstart": 0,

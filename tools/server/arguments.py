@@ -106,7 +106,9 @@ class _Tidier:
         for key, value in given.items():
             place = f"{where}.{key}" if where else key
             if field := fields.get(key):
-                if value is not None or field.required or isinstance(_choices(field.type)[0], types.AnyType):
+                if isinstance(value, str) and _takes_any_text(kind.cls, key):
+                    tidied[key] = value
+                elif value is not None or field.required or isinstance(_choices(field.type)[0], types.AnyType):
                     tidied[key] = self.tidy(value, field.type, place)
             elif key not in _CLIENTS_OWN and len(self.ignored) < 100:
                 close = near(key, absent := fields.keys() - given.keys(), _MISSPELT)
@@ -117,6 +119,11 @@ class _Tidier:
                     raise Failure("bad-argument", message, f"It accepts: {', '.join(fields)}.", sent="never")
                 self.ignored.append(excerpt(place, 80))
         return tidied
+
+
+@cache
+def _takes_any_text(struct: type[Struct], name: str) -> bool:
+    return any(map(_takes_text, _choices(_fields_of(struct)[name].type)))
 
 
 def _check_depth(value: object) -> None:

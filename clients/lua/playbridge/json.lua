@@ -137,6 +137,14 @@ local function read_string(source, position)
 end
 
 local function read_scalar(source, position)
+  -- Most are counts, which need no pattern either.
+  local count = 0
+  for stop = position, position + 9 do
+    local code = byte(source, stop) or 0
+    if count > 0 and (code == 44 or code == 93 or code == 125) then return count, stop end
+    if code < (count > 0 and 48 or 49) or code > 57 then break end
+    count = count * 10 + code - 48
+  end
   local word, stop = match(source, "^(%l+)()", position)
   if WORDS[word] ~= nil then return WORDS[word], stop end
   stop = match(source, "^-?0()", position) or match(source, "^-?%d+()", position) or refuse("no value", position)

@@ -16,7 +16,13 @@ local RESULT_ENTRIES = 100000
 local OPS = {}
 
 local function op(name, fields, run)
-  OPS[name] = { fields = fields, run = run }
+  -- None has more than two fields. A loop over them would keep LuaJIT from compiling the step.
+  local first, first_kind = next(fields)
+  local second, second_kind = next(fields, first)
+  local function fits(given)
+    return type(given[first]) == first_kind and (not second or type(given[second]) == second_kind)
+  end
+  OPS[name] = { fits = fits, run = run }
 end
 
 local KEY = { key = "string" }
@@ -58,11 +64,7 @@ end)
 
 local function is_primitive(given)
   local found = type(given) == "table" and OPS[given.op]
-  if not found then return false end
-  for field, kind in next, found.fields do
-    if type(given[field]) ~= kind then return false end
-  end
-  return true
+  return found and found.fits(given)
 end
 
 local function primitives_of(step)
