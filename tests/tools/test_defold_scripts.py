@@ -15,8 +15,10 @@ import os, socket, subprocess, sys, time
 port = os.environ["PLAYBRIDGE_PORT"]
 engine = subprocess.Popen([sys.executable, "-m", "playbridge.fakes", "roguelike", "--classic", "--port", port])
 open("pid", "w").write(str(engine.pid))
-while socket.socket().connect_ex(("127.0.0.1", int(port))):
+while (link := socket.socket()).connect_ex(("127.0.0.1", int(port))):
     time.sleep(0.02)
+# By its first answer it has printed that it is listening, which would otherwise land inside a line of the script's.
+link.sendall(b'{"cmd": "ping"}\\n'); link.recv(99); link.close()
 """
 # Leaves a grandchild in a session of its own, then waits to be released.
 LINGER = """
