@@ -1,5 +1,7 @@
 """Errors that the client cannot see end a play too, once each and with their real text."""
 
+import trio
+from support import text_of
 from web.browser import launched, page, play
 from web.server import Server
 
@@ -40,8 +42,16 @@ async def test_errors_in_workers_frames_and_other_sites_scripts(tmp_path, nurser
     """
     texts = ["in a library", "in a far frame", "in a near frame", "in a worker", "printed by a worker"]
     async with launched(page(tmp_path, script, body)) as agent:
-        for key, text in enumerate([*texts, "in a worker's promise", "missing.js", "typo.js", "at once", "at once"]):
+        for key, text in enumerate([*texts, "in a worker's promise"]):
             assert text in (await agent.error("game_play", steps=[{"press": str(key)}]))["message"]
+            await play(agent, {"wait": 1})
+        # A play does not always wait for a new worker to start, so its error may end a later one.
+        for key, text in enumerate(["missing.js", "typo.js", "at once", "at once"], 6):
+            result = await agent.call("game_play", steps=[{"press": str(key)}])
+            with trio.fail_after(30):
+                while not result.is_error:
+                    result = await agent.call("game_play", steps=[{"wait": 1}])
+            assert text in text_of(result)
             await play(agent, {"wait": 1})
         logs = (await agent.json("game_look", logs=50))["logs"]
     assert (str(logs).count("Error: in a"), "Script error" in str(logs)) == (5, False)
